@@ -1,0 +1,96 @@
+"""Putting features on the scale that the recipes assume, in a way that suits what they are."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+import scipy.sparse
+
+from .node_data import Features
+
+Scaling = Literal["auto", "rows", "columns", "none"]
+
+# Below this share of non-zero values, sparse products beat dense ones once dropout is counted.
+MAX_SPARSE_DENSITY = 0.2
+# Columns whose typical sizes are within this factor of one another count as having one unit.
+COMPARABLE = 20.0
+# Rows that are enough to tell what kind of features these are.
+SAMPLE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class FeatureScaler:
+    """A fitted scaling.
+
+    "rows" divides each row by the sum of its magnitudes, as the papers do with word counts. "columns"
+    standardises each column; sparse ones are divided by their largest magnitude instead, to stay sparse.
+    "auto" takes "rows" for sparse, non-negative columns of one unit, "none" for columns that are already
+    about standard, and "columns" for the rest.
+    """
+
+    method: Scaling
+    offset: np.ndarray | None = None
+    factor: np.ndarray | None = None
+
+    @classmethod
+    def fit(cls, features: Features, method: Scaling) -> Self:
+        """`features` must come from `compact`."""
+        if method == "auto":
+            method = _suitable_method(features)
+        if method in ("rows", "none"):
+            return cls(method)
+        if method != "columns":
+            raise ValueError(f"Unknown feature_scaling={method!r}. Choose from auto, rows, columns, none.")
+        if isinstance(features, np.ndarray):
+            spread = features.std(axis=0, dtype=np.float64) * (np.ptp(features, axis=0) > 0)
+            return cls(method, features.mean(axis=0, dtype=np.float64), _inverse(spread))
+        return cls(method, None, _inverse(abs(features).max(axis=0).toarray().ravel()))
+
+    def transform(self, features: Features) -> Features:
+        """Scaled float32 features. The input is left as it was."""
+        if self.offset is not None:
+            dense = features if isinstance(features, np.ndarray) else features.toarray()
+            features = (dense - self.offset) * self.factor
+        elif self.factor is not None:
+            features = features @ scipy.sparse.diags_array(self.factor)
+        elif self.method == "rows" and isinstance(features, np.ndarray):
+            features = features * _inverse(abs(features).sum(axis=1, keepdims=True))
+        elif self.method == "rows":
+            factors = np.repeat(_inverse(abs(features).sum(axis=1)), np.diff(features.indptr))
+            features = type(features)(
+                (features.data * factors, features.indices, features.indptr), features.shape
+            )
+        return features.astype(np.float32, copy=False)
+
+
+def compact(features: Features) -> Features:
+    """The same features, sparse or dense by their content and not by how they came."""
+    sample = _sample(features)
+    non_zeros = np.count_nonzero(sample if isinstance(sample, np.ndarray) else sample.data)
+    if non_zeros <= MAX_SPARSE_DENSITY * sample.shape[0] * sample.shape[1]:
+        return scipy.sparse.csr_array(features)
+    return np.ascontiguousarray(features) if isinstance(features, np.ndarray) else features.toarray()
+
+
+def _sample(features: Features) -> Features:
+    stride = features.shape[0] // SAMPLE_ROWS
+    return features[::stride] if stride > 1 else features
+
+
+def _suitable_method(features: Features) -> Scaling:
+    if isinstance(features, np.ndarray):
+        sample = _sample(features)
+        spread = sample.std(axis=0, dtype=np.float64)
+        is_standard = (
+            (spread > 0.25) & (spread < 4) & (abs(sample.mean(axis=0, dtype=np.float64)) < 2 * spread)
+        )
+        return "none" if is_standard.all() else "columns"
+    if features.data.min(initial=0) < 0:
+        return "columns"
+    counts = np.bincount(features.indices, features.data != 0)
+    typical = np.bincount(features.indices, features.data)[counts > 0] / counts[counts > 0]
+    return "rows" if len(typical) == 0 or typical.max() <= COMPARABLE * np.median(typical) else "columns"
+
+
+def _inverse(values: np.ndarray) -> np.ndarray:
+    return 1 / np.where(values > 0, values, 1)

@@ -1,0 +1,36 @@
+"""The counts that describe a data set."""
+
+from typing import Any
+
+import numpy as np
+
+from ..graph import Graph
+from ..spectral import components
+from .node_data import UNKNOWN, NodeData
+
+
+def summarize(source: Graph | NodeData) -> dict[str, Any]:
+    """Counts of nodes, edges and components, what was merged or dropped, and any labels and splits.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> facts = fd.summarize(fd.Graph.from_edges([0, 2, 3], [1, 3, 4]))
+    >>> facts["n_components"], facts["largest_component"]
+    (2, 3)
+    """
+    graph = source.graph if isinstance(source, NodeData) else source
+    sizes = np.bincount(components(graph))
+    facts = {
+        "n_nodes": graph.n_nodes,
+        "n_edges": graph.n_edges,
+        "n_components": len(sizes),
+        "largest_component": int(sizes.max(initial=0)),
+        "n_isolated": int((sizes == 1).sum()),
+        "changes": graph.changes.describe(),
+    }
+    if isinstance(source, NodeData):
+        facts["n_features"], facts["n_classes"] = source.n_features, source.n_classes
+        facts["n_unlabelled"] = int((source.labels == UNKNOWN).sum())
+        facts["splits"] = {name: len(rows) for name, rows in source.splits.items()}
+    return facts

@@ -1,0 +1,85 @@
+"""From edges as listed to a symmetric adjacency matrix, with a record of what had to change."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import scipy.sparse
+
+Combine = Literal["max", "min", "mean", "sum"]
+_REDUCERS: dict[str, np.ufunc] = {"max": np.maximum, "min": np.minimum, "mean": np.add, "sum": np.add}
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How a graph differs from the edges that it was given.
+
+    >>> import fiedler as fd
+    >>> fd.Graph.from_edges([0, 1, 0, 1], [1, 0, 1, 2]).changes.describe()
+    ['merged 2 listings of an edge that was already listed']
+    """
+
+    self_loops: int = 0
+    zero_weights: int = 0
+    merged: int = 0
+    conflicts: int = 0
+    combine: Combine = "max"
+
+    def describe(self) -> list[str]:
+        """One phrase for each kind of change that was made."""
+        phrases = [
+            (self.self_loops, "dropped {:,} self-loop{}"),
+            (self.zero_weights, "dropped {:,} listing{} with zero weight"),
+            (self.merged, "merged {:,} listing{} of an edge that was already listed"),
+            (self.conflicts, f"took the {self.combine} for {{:,}} edge{{}} with weights that disagree"),
+        ]
+        return [phrase.format(count, "s" * (count > 1)) for count, phrase in phrases if count]
+
+
+def check_weights(
+    source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: np.ndarray | None = None
+) -> None:
+    """Raise, naming the edge, unless every weight is finite and not negative."""
+    if len(weight) == 0 or 0 <= weight.min() <= weight.max() < np.inf:
+        return
+    bad = np.flatnonzero(~((weight >= 0) & np.isfinite(weight)))
+    ends = np.array([source[bad[0]], target[bad[0]]])
+    first, second = (ends if nodes is None else nodes[ends]).tolist()
+    raise ValueError(
+        f"The edge from {first!r} to {second!r} has the weight {weight[bad[0]]:g}. "
+        f"Weights must be finite and not negative; {len(bad):,} of {len(weight):,} are not."
+    )
+
+
+def clean_edges(
+    source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: np.ndarray, combine: Combine
+) -> tuple[scipy.sparse.csr_array, Changes]:
+    """The adjacency matrix of edges whose ends are given as rows of `nodes`."""
+    if combine not in _REDUCERS:
+        raise ValueError(f"Unknown combine={combine!r}. Choose from {', '.join(_REDUCERS)}.")
+    check_weights(source, target, weight, nodes)
+    n_nodes = len(nodes)
+    zeros = weight == 0
+    loops = (source == target) & ~zeros
+    real = ~(zeros | loops)
+    pairs = (np.minimum(source, target).astype(np.int64) * n_nodes + np.maximum(source, target))[real]
+    weight = weight[real]
+    if (weight == weight[:1]).all():  # Nothing to carry along, and a plain sort is several times faster.
+        pairs.sort()
+    else:
+        order = np.argsort(pairs, kind="stable")
+        pairs, weight = pairs[order], weight[order]
+
+    starts = np.flatnonzero(np.diff(pairs, prepend=-1))
+    conflicts = np.maximum.reduceat(weight, starts) != np.minimum.reduceat(weight, starts)
+    with np.errstate(over="ignore"):
+        combined = _REDUCERS[combine].reduceat(weight, starts)
+    if combine == "mean":
+        combined /= np.diff(starts, append=len(pairs))
+    index_type = scipy.sparse.get_index_dtype(maxval=n_nodes)
+    low, high = (end.astype(index_type) for end in np.divmod(pairs[starts], max(n_nodes, 1)))
+    check_weights(low, high, combined, nodes)
+
+    upper = scipy.sparse.csr_array((combined, (low, high)), shape=(n_nodes, n_nodes))
+    counts = int(loops.sum()), int(zeros.sum()), len(pairs) - len(starts), int(conflicts.sum())
+    return upper + upper.T, Changes(*counts, combine)

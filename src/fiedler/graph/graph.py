@@ -1,0 +1,186 @@
+"""The immutable graph, which owns everything that is derived from it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike
+
+from .cleaning import Changes, Combine, clean_edges
+from .ids import as_ids, distinct_ids, rows_of
+from .matrices import float_type, freeze, to_csr
+
+Laplacian = Literal["combinatorial", "normalized", "random-walk"]
+Derived = TypeVar("Derived")
+
+
+class Graph:
+    """An undirected graph with finite, non-negative weights and no self-loops.
+
+    An edge given in one direction or in both is one edge. Self-loops and zero weights are dropped, and
+    `changes` records what was dropped or merged.
+
+    Parameters
+    ----------
+    adjacency : (n_nodes, n_nodes) matrix, SciPy sparse or dense
+        float32 stays float32; any other type becomes float64.
+    nodes : (n_nodes,) ids, optional
+        Distinct names for the rows. By default 0, 1, 2, ...
+    combine : "max", "min", "mean" or "sum"
+        The weight of an edge that is given more than once. "sum" adds every listing, so it doubles a
+        symmetric matrix.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> fd.Graph([[0, 1, 0], [1, 0, 2], [0, 2, 0]], nodes=["ann", "bob", "cy"])
+    Graph(n_nodes=3, n_edges=2)
+    """
+
+    def __init__(self, adjacency: Any, nodes: ArrayLike | None = None, *, combine: Combine = "max") -> None:
+        matrix = to_csr(adjacency, "adjacency matrix")
+        n_nodes = matrix.shape[0]
+        if matrix.shape[1] != n_nodes:
+            raise ValueError(
+                f"An adjacency matrix must be square, but its shape is {matrix.shape}. "
+                "For a list of edges, use Graph.from_edges."
+            )
+        ids = np.arange(n_nodes) if nodes is None else distinct_ids(nodes)
+        if len(ids) != n_nodes:
+            raise ValueError(f"There are {len(ids):,} node ids for a matrix with {n_nodes:,} rows.")
+        entries = matrix.tocoo(copy=False)
+        matrix, changes = clean_edges(entries.row, entries.col, entries.data, ids, combine)
+        # A matrix lists each edge twice by nature, which is no change worth reporting.
+        self._adopt(matrix, ids, replace(changes, merged=0))
+
+    @classmethod
+    def from_edges(
+        cls,
+        source: ArrayLike,
+        target: ArrayLike,
+        weight: ArrayLike | None = None,
+        nodes: ArrayLike | None = None,
+        *,
+        combine: Combine = "max",
+    ) -> Self:
+        """Build a graph from the ids at the two ends of each edge.
+
+        Parameters
+        ----------
+        source, target : (n_listings,) ids, numbers or text
+        weight : (n_listings,), optional
+            1 by default.
+        nodes : (n_nodes,) ids, optional
+            Every node, in row order, including those without edges. By default the ids that occur, sorted.
+        combine : as for `Graph`
+
+        Examples
+        --------
+        >>> import fiedler as fd
+        >>> fd.Graph.from_edges([19, 31], [31, 6]).nodes
+        array([ 6, 19, 31])
+        """
+        source, target = as_ids(source, "source"), as_ids(target, "target")
+        weight = np.ones(len(source)) if weight is None else np.asarray(weight)
+        if not source.shape == target.shape == weight.shape:
+            raise ValueError(
+                "source, target and weight must have one entry for each edge, but their shapes are "
+                f"{source.shape}, {target.shape} and {weight.shape}."
+            )
+        weight = weight.astype(float_type(weight.dtype, "weights"), copy=False)
+        ids, source_rows, target_rows = rows_of(
+            source, target, None if nodes is None else distinct_ids(nodes)
+        )
+        matrix, changes = clean_edges(source_rows, target_rows, weight, ids, combine)
+        graph = cls.__new__(cls)
+        graph._adopt(matrix, ids, changes)
+        return graph
+
+    def _adopt(self, adjacency: scipy.sparse.csr_array, nodes: np.ndarray, changes: Changes) -> None:
+        self._adjacency, self._nodes, self._changes = freeze(adjacency), nodes, changes
+        self._nodes.flags.writeable = False
+        self._derived: dict[Hashable, Any] = {}
+
+    @property
+    def n_nodes(self) -> int:
+        """The number of nodes."""
+        return len(self._nodes)
+
+    @property
+    def n_edges(self) -> int:
+        """The number of undirected edges."""
+        return self._adjacency.nnz // 2
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """The ids, in row order."""
+        return self._nodes
+
+    @property
+    def changes(self) -> Changes:
+        """What was merged or dropped when the graph was built."""
+        return self._changes
+
+    @property
+    def adjacency(self) -> scipy.sparse.csr_array:
+        """The symmetric matrix A of weights. Its arrays are read-only: copy it to change it."""
+        return scipy.sparse.csr_array(self._adjacency)
+
+    @property
+    def degrees(self) -> np.ndarray:
+        """The sum of each node's weights, in float64."""
+
+        def build() -> np.ndarray:
+            degrees = self._adjacency @ np.ones(self.n_nodes)
+            degrees.flags.writeable = False
+            return degrees
+
+        return self.derived("degrees", build)
+
+    def laplacian(self, kind: Laplacian = "combinatorial") -> scipy.sparse.csr_array:
+        """A new `(n_nodes, n_nodes)` Laplacian, in the dtype of the weights.
+
+            combinatorial   D - A
+            normalized      I - D^-1/2 A D^-1/2
+            random-walk     I - D^-1 A
+
+        An isolated node has a zero row in all three, so each component gives one zero eigenvalue.
+
+        Examples
+        --------
+        >>> import fiedler as fd
+        >>> fd.Graph.from_edges([0], [1], nodes=[0, 1, 2]).laplacian("normalized").toarray()
+        array([[ 1., -1.,  0.],
+               [-1.,  1.,  0.],
+               [ 0.,  0.,  0.]])
+        """
+        matrix, degrees = self._adjacency.astype(np.float64), self.degrees
+        row_lengths = np.diff(matrix.indptr)
+        if kind == "normalized":
+            roots = np.sqrt(degrees)
+            matrix.data /= np.repeat(roots, row_lengths) * roots[matrix.indices]
+        elif kind == "random-walk":
+            matrix.data /= np.repeat(degrees, row_lengths)
+        elif kind != "combinatorial":
+            raise ValueError(
+                f"Unknown Laplacian {kind!r}. Choose from combinatorial, normalized, random-walk."
+            )
+        diagonal = degrees if kind == "combinatorial" else np.sign(degrees)
+        return (scipy.sparse.diags_array(diagonal, format="csr") - matrix).astype(self._adjacency.dtype)
+
+    def derived(self, key: Hashable, build: Callable[[], Derived]) -> Derived:
+        """The result of `build()`, computed once for each key and kept as long as the graph."""
+        if key not in self._derived:
+            self._derived[key] = build()
+        return self._derived[key]
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self._adjacency, self._nodes, self._changes
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        self._adopt(*state)
+
+    def __repr__(self) -> str:
+        return f"Graph(n_nodes={self.n_nodes}, n_edges={self.n_edges})"

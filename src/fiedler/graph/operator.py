@@ -1,0 +1,65 @@
+"""A sparse matrix reduced to the one operation that filters and layers need."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from ..kernels import sparse
+from ..kernels.pattern import Pattern
+from .matrices import to_csr
+
+
+class Operator:
+    """A matrix S that acts on blocks of signals through one fused step.
+
+    Examples
+    --------
+    >>> import numpy as np, fiedler as fd
+    >>> path = fd.Graph.from_edges([0, 1], [1, 2])
+    >>> laplacian = fd.Operator.from_matrix(path.laplacian())
+    >>> laplacian.step(np.array([[1.0], [0.0], [0.0]]), a=-0.25, b=1.0).ravel()
+    array([0.75, 0.25, 0.  ])
+    """
+
+    def __init__(self, pattern: Pattern, values: np.ndarray) -> None:
+        self.pattern, self.values = pattern, pattern.check(values)
+
+    @classmethod
+    def from_matrix(cls, matrix: Any) -> Self:
+        """The operator of any SciPy sparse or dense matrix, which is checked and copied."""
+        matrix = to_csr(matrix, "matrix")
+        return cls(Pattern(matrix.indptr, matrix.indices, matrix.shape), matrix.data)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pattern.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.values.dtype
+
+    @cached_property
+    def T(self) -> "Operator":
+        """The transpose, made once."""
+        pattern, places = self.pattern.transposed
+        return Operator(pattern, self.values[places])
+
+    def step(
+        self,
+        x: np.ndarray,
+        a: float = 1.0,
+        b: float = 0.0,
+        c: float = 0.0,
+        previous: np.ndarray | None = None,
+        *,
+        addend: np.ndarray | None = None,
+        bias: np.ndarray | None = None,
+        out: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """`a * (S @ x) + b * x + c * previous + addend + bias`, in one pass over memory.
+
+        Blocks are `(n_nodes, width)` in the operator's dtype, and `bias` is `(1, width)`. `out` may be
+        `previous` or `addend`, but not `x`.
+        """
+        return sparse.step(self.pattern, self.values, x, a, b, c, previous, addend, bias, out)

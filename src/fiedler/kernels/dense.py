@@ -1,0 +1,101 @@
+"""Products of a tall block with a small matrix, the only dense products that a layer needs.
+
+PyTorch's BLAS runs them at half speed on AMD processors, and NumPy's brings a second pool of threads that
+competes with PyTorch's.
+"""
+
+import numpy as np
+
+from .blocks import allocate, readable, writable
+from .runtime import Kernel, equal_shares, jit
+from .sparse import add_partial_sums, count_partial_sums
+from .tiles import Tile, at, fill, load, panels, register_bytes, store
+
+# Rows of the tall blocks that `transposed_product` keeps in the first-level cache at a time.
+CHUNK_ROWS = 64
+
+
+def _panel_vectors() -> int:
+    """Six rows of sums and a row of weights must fit in the registers: 32 with AVX-512, else 16."""
+    return 4 if register_bytes() == 64 else 2
+
+
+def product(
+    x: np.ndarray, weight: np.ndarray, add_to: np.ndarray | None = None, bias: np.ndarray | None = None
+) -> np.ndarray:
+    """`x @ weight`, plus one row of `bias`, or else added in place to `add_to`."""
+    (n_rows, inner), width = x.shape, weight.shape[-1]
+    weight = readable(weight, inner, width, x.dtype)
+    out = writable(add_to, n_rows, width, x.dtype)
+    initial = out if add_to is not None else readable(bias, 1, width, x.dtype)
+    for tile, part in panels(out, _panel_vectors()):
+        _product(tile, n_rows, 1 + inner // 3, x, weight[:, part], initial[:, part], out[:, part])
+    return out
+
+
+def transposed_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """`x.T @ y` for two tall blocks."""
+    (n_rows, height), width = x.shape, y.shape[-1]
+    y = readable(y, n_rows, width, x.dtype)
+    parts = count_partial_sums(x.size // 3, height)
+    sums = allocate(parts * height, width, x.dtype)
+    sums.fill(0)
+    bounds = equal_shares(n_rows, parts)
+    for tile, part in panels(y, _panel_vectors()):
+        _transposed_product(tile, parts, x.size // (3 * parts), bounds, x.T, y[:, part], sums[:, part])
+    return add_partial_sums(sums, parts)
+
+
+@Kernel
+def _product(
+    zero: Tile, start: int, stop: int, x: np.ndarray, weight: np.ndarray, initial: np.ndarray, out: np.ndarray
+) -> None:
+    _multiply(zero, start, stop, x, weight, initial, out)
+
+
+@Kernel
+def _transposed_product(
+    zero: Tile, start: int, stop: int, bounds: np.ndarray, wide: np.ndarray, y: np.ndarray, sums: np.ndarray
+) -> None:
+    height = len(wide)
+    for part in range(start, stop):
+        own = sums[part * height : (part + 1) * height]
+        for first in range(bounds[part], bounds[part + 1], CHUNK_ROWS):
+            last = min(first + CHUNK_ROWS, bounds[part + 1])
+            _multiply(zero, 0, height, wide[:, first:last], y[first:last], own, own)
+
+
+@jit
+def _multiply(
+    zero: Tile, start: int, stop: int, a: np.ndarray, b: np.ndarray, initial: np.ndarray, out: np.ndarray
+) -> None:
+    """Rows `start` to `stop` of `initial + a @ b`, six at a time so that each load of `b` is used six times.
+
+    `initial` has no rows, one row or every row. A short last group repeats its last row.
+    """
+    last, last_initial = stop - 1, len(initial) - 1
+    for r0 in range(start, stop, 6):
+        r1, r2, r3 = min(r0 + 1, last), min(r0 + 2, last), min(r0 + 3, last)
+        r4, r5 = min(r0 + 4, last), min(r0 + 5, last)
+        s0 = s1 = s2 = s3 = s4 = s5 = zero
+        if len(initial):
+            s0 = load(zero, initial, min(r0, last_initial), 0)
+            s1 = load(zero, initial, min(r1, last_initial), 0)
+            s2 = load(zero, initial, min(r2, last_initial), 0)
+            s3 = load(zero, initial, min(r3, last_initial), 0)
+            s4 = load(zero, initial, min(r4, last_initial), 0)
+            s5 = load(zero, initial, min(r5, last_initial), 0)
+        for k in range(len(b)):
+            tile = load(zero, b, k, 0)
+            s0 += fill(zero, at(a, (r0, k))) * tile
+            s1 += fill(zero, at(a, (r1, k))) * tile
+            s2 += fill(zero, at(a, (r2, k))) * tile
+            s3 += fill(zero, at(a, (r3, k))) * tile
+            s4 += fill(zero, at(a, (r4, k))) * tile
+            s5 += fill(zero, at(a, (r5, k))) * tile
+        store(s0, out, r0, 0)
+        store(s1, out, r1, 0)
+        store(s2, out, r2, 0)
+        store(s3, out, r3, 0)
+        store(s4, out, r4, 0)
+        store(s5, out, r5, 0)

@@ -1,0 +1,164 @@
+"""Products with a sparse matrix S, given as a pattern and its values. Blocks are `(rows, columns)`."""
+
+import numpy as np
+
+from .blocks import allocate, readable, writable
+from .pattern import Pattern
+from .runtime import MIN_PARALLEL_WORK, Kernel, equal_shares
+from .tile_math import lane_sum
+from .tiles import Tile, at, fill, load, panels, prefetch, store
+
+# A block larger than this leaves the core's own cache, so its rows are fetched LOOKAHEAD entries early.
+PREFETCH_ABOVE_BYTES = 1 << 21
+LOOKAHEAD = 16
+MAX_PARTIAL_SUMS = 16
+
+
+def step(
+    pattern: Pattern,
+    values: np.ndarray,
+    x: np.ndarray,
+    a: float = 1.0,
+    b: float = 0.0,
+    c: float = 0.0,
+    previous: np.ndarray | None = None,
+    addend: np.ndarray | None = None,
+    bias: np.ndarray | None = None,
+    out: np.ndarray | None = None,
+) -> np.ndarray:
+    """`a * (S @ x) + b * x + c * previous + addend + bias`, in one pass.
+
+    `bias` is one row. `out` may be `previous` or `addend`, but not `x`.
+    """
+    (n_rows, n_columns), width, dtype = pattern.shape, x.shape[-1], values.dtype
+    if b and n_rows != n_columns:
+        raise ValueError("Only a square matrix can add a multiple of x.")
+    if c and previous is None:
+        raise ValueError("c multiplies previous, which was not given.")
+    if out is not None and np.may_share_memory(out, x) and np.shares_memory(out, x):
+        raise ValueError("out may not overlap x, whose rows are read many times.")
+    x = readable(x, n_columns, width, dtype)
+    previous = readable(previous if c else None, n_rows, width, dtype)
+    addend, bias = readable(addend, n_rows, width, dtype), readable(bias, 1, width, dtype)
+    out = writable(out, n_rows, width, dtype)
+    fixed = pattern.indptr, pattern.indices, pattern.check(values), float(a), float(b), float(c)
+    far = x.nbytes > PREFETCH_ABOVE_BYTES
+    for tile, part in panels(out):
+        blocks = x[:, part], previous[:, part], addend[:, part], bias[:, part], out[:, part]
+        _step(tile, pattern.indptr, 1, *fixed, far, *blocks)
+    return out
+
+
+@Kernel
+def _step(
+    zero: Tile,
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    a: float,
+    b: float,
+    c: float,
+    far: bool,
+    x: np.ndarray,
+    previous: np.ndarray,
+    addend: np.ndarray,
+    bias: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    last = len(indices) - 1
+    for row in range(start, stop):
+        total = zero
+        for entry in range(at(indptr, row), at(indptr, row + 1)):
+            if far:
+                prefetch(zero, x, at(indices, min(entry + LOOKAHEAD, last)))
+            total += fill(zero, at(values, entry)) * load(zero, x, at(indices, entry), 0)
+        total *= fill(zero, a)
+        if b != 0:
+            total += fill(zero, b) * load(zero, x, row, 0)
+        if len(previous):
+            total += fill(zero, c) * load(zero, previous, row, 0)
+        if len(addend):
+            total += load(zero, addend, row, 0)
+        if len(bias):
+            total += load(zero, bias, 0, 0)
+        store(total, out, row, 0)
+
+
+def transposed_product(pattern: Pattern, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """`S.T @ y` without building the transpose: for a matrix that is used once and has few columns."""
+    (n_rows, n_columns), width = pattern.shape, y.shape[-1]
+    y = readable(y, n_rows, width, values.dtype)
+    parts = count_partial_sums(pattern.n_entries, n_columns)
+    sums = allocate(parts * n_columns, width, values.dtype)
+    sums.fill(0)
+    fixed = equal_shares(pattern.indptr, parts), pattern.indptr, pattern.indices, pattern.check(values)
+    for tile, part in panels(y):
+        _scatter(tile, parts, pattern.n_entries // parts, *fixed, n_columns, y[:, part], sums[:, part])
+    return add_partial_sums(sums, parts)
+
+
+def count_partial_sums(work: int, result_rows: int) -> int:
+    """How many private copies of a result to sum into: few enough that adding them up is cheap.
+
+    The thread count plays no part, so that it cannot change the rounding.
+    """
+    affordable = min(MAX_PARTIAL_SUMS, 2 * work // MIN_PARALLEL_WORK, work // (16 * result_rows + 1))
+    return 1 << max(0, affordable.bit_length() - 1)
+
+
+def add_partial_sums(sums: np.ndarray, parts: int) -> np.ndarray:
+    return sums if parts == 1 else sums.reshape(parts, len(sums) // parts, sums.shape[1]).sum(axis=0)
+
+
+@Kernel
+def _scatter(
+    zero: Tile,
+    start: int,
+    stop: int,
+    bounds: np.ndarray,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    n_columns: int,
+    y: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    for part in range(start, stop):
+        for row in range(bounds[part], bounds[part + 1]):
+            tile = load(zero, y, row, 0)
+            for entry in range(at(indptr, row), at(indptr, row + 1)):
+                place = part * n_columns + at(indices, entry)
+                store(load(zero, sums, place, 0) + fill(zero, at(values, entry)) * tile, sums, place, 0)
+
+
+def sampled_product(pattern: Pattern, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`left @ right.T` at the pattern's entries only: the gradient of `S @ right` to the values of S."""
+    width, dtype = left.shape[-1], left.dtype
+    left = readable(left, pattern.shape[0], width, dtype)
+    right = readable(right, pattern.shape[1], width, dtype)
+    out = np.zeros((pattern.n_entries, 1), dtype)
+    for tile, part in panels(left):
+        _sample(tile, pattern.indptr, 2, pattern.indptr, pattern.indices, left[:, part], right[:, part], out)
+    return out[:, 0]
+
+
+@Kernel
+def _sample(
+    zero: Tile,
+    start: int,
+    stop: int,
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    left: np.ndarray,
+    right: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    last = len(indices) - 1
+    for row in range(start, stop):
+        tile = load(zero, left, row, 0)
+        for entry in range(at(indptr, row), at(indptr, row + 1)):
+            prefetch(zero, right, at(indices, min(entry + LOOKAHEAD, last)))
+            dot = lane_sum(tile * load(zero, right, at(indices, entry), 0))
+            store(dot + load(dot, out, entry, 0), out, entry, 0)
