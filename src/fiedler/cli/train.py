@@ -87,7 +87,7 @@ def evaluate_with_progress(
     console, recipe = Console(stderr=True), fd.models.recipe_for(model, data.name, settings)
     # Under a patience rule max_epochs is only a cap, so pace the bar by a typical run.
     expected = (
-        min(recipe.max_epochs, 10 * recipe.patience) if recipe.stopping == "patience" else recipe.max_epochs
+        min(recipe.max_epochs, 10 * recipe.patience) if recipe.stopping != "window" else recipe.max_epochs
     )
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task(f"{model}: preparing", total=runs)

@@ -1,13 +1,31 @@
 """Dense blocks as kernels need them: two axes, each row contiguous, and of a known shape."""
 
+import contextlib
 import functools
+import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
 
 import numpy as np
 
 from .tiles import CACHE_LINE_BYTES
 
-# Smaller blocks sit in the cache, where alignment repays less than it costs to arrange.
-MIN_ALIGNED_BYTES = 1 << 18
+# The C allocator recycles smaller blocks well, and aligning them repays less than it costs.
+MIN_MANAGED_BYTES = 1 << 16
+
+# Pairs of memory and the offset of its first cache line, smallest first.
+_pool: ContextVar[list[tuple[np.ndarray, int]] | None] = ContextVar("pool", default=None)
+
+
+@contextlib.contextmanager
+def reusing_blocks() -> Iterator[None]:
+    """Recycle the memory of dead blocks inside a loop. The first touch of new memory costs more than most
+    kernels do. All of it is released at the end."""
+    token = _pool.set([])
+    try:
+        yield
+    finally:
+        _pool.reset(token)
 
 
 def allocate(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
@@ -15,11 +33,33 @@ def allocate(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
 
     NumPy asks for huge pages and PyTorch does not, so first filling this is about five times faster.
     """
-    size = rows * columns * dtype.itemsize
-    if size < MIN_ALIGNED_BYTES:
+    size = rows * columns * dtype.itemsize + CACHE_LINE_BYTES
+    if size < MIN_MANAGED_BYTES:
         return np.empty((rows, columns), dtype)
-    memory = np.empty(size + CACHE_LINE_BYTES, np.uint8)
-    return np.ndarray((rows, columns), dtype, memory.data, -memory.ctypes.data % CACHE_LINE_BYTES)
+    pool = _pool.get()
+    for entry in pool or ():
+        if size <= len(entry[0]) <= 1.5 * size and _references(entry) == _UNUSED:
+            return np.ndarray((rows, columns), dtype, *entry)
+    memory = np.empty(size, np.uint8)
+    entry = memory, -memory.ctypes.data % CACHE_LINE_BYTES
+    if pool is not None:
+        pool.append(entry)
+        pool.sort(key=lambda entry: len(entry[0]))
+    return np.ndarray((rows, columns), dtype, *entry)
+
+
+def _references(entry: tuple[object, int]) -> int:
+    """Every view of the memory, and every tensor on such a view, adds one."""
+    return sys.getrefcount(entry[0])
+
+
+_UNUSED = _references((object(), 0))
+
+
+def zeros(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
+    block = allocate(rows, columns, dtype)
+    block.fill(0)
+    return block
 
 
 def readable(block: np.ndarray | None, rows: int, columns: int, dtype: np.dtype) -> np.ndarray:

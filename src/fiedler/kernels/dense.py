@@ -6,10 +6,10 @@ competes with PyTorch's.
 
 import numpy as np
 
-from .blocks import allocate, readable, writable
-from .runtime import Kernel, equal_shares, jit
+from .blocks import readable, writable, zeros
+from .runtime import Kernel, jit
 from .sparse import add_partial_sums, count_partial_sums
-from .tiles import Tile, at, fill, load, panels, register_bytes, store
+from .tiles import Tile, at, fill, load, register_bytes, store
 
 # Rows of the tall blocks that `transposed_product` keeps in the first-level cache at a time.
 CHUNK_ROWS = 64
@@ -21,15 +21,14 @@ def _panel_vectors() -> int:
 
 
 def product(
-    x: np.ndarray, weight: np.ndarray, add_to: np.ndarray | None = None, bias: np.ndarray | None = None
+    x: np.ndarray, weight: np.ndarray, addend: np.ndarray | None = None, out: np.ndarray | None = None
 ) -> np.ndarray:
-    """`x @ weight`, plus one row of `bias`, or else added in place to `add_to`."""
+    """`x @ weight + addend`. The addend is one row or a whole block, and may be `out`."""
     (n_rows, inner), width = x.shape, weight.shape[-1]
     weight = readable(weight, inner, width, x.dtype)
-    out = writable(add_to, n_rows, width, x.dtype)
-    initial = out if add_to is not None else readable(bias, 1, width, x.dtype)
-    for tile, part in panels(out, _panel_vectors()):
-        _product(tile, n_rows, 1 + inner // 3, x, weight[:, part], initial[:, part], out[:, part])
+    addend = readable(addend, 1 if addend is None or len(addend) == 1 else n_rows, width, x.dtype)
+    out = writable(out, n_rows, width, x.dtype)
+    _product.by_panel(n_rows, 1 + inner // 3, (x,), (weight, addend, out), _panel_vectors())
     return out
 
 
@@ -38,11 +37,8 @@ def transposed_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     (n_rows, height), width = x.shape, y.shape[-1]
     y = readable(y, n_rows, width, x.dtype)
     parts = count_partial_sums(x.size // 3, height)
-    sums = allocate(parts * height, width, x.dtype)
-    sums.fill(0)
-    bounds = equal_shares(n_rows, parts)
-    for tile, part in panels(y, _panel_vectors()):
-        _transposed_product(tile, parts, x.size // (3 * parts), bounds, x.T, y[:, part], sums[:, part])
+    sums = zeros(parts * height, width, x.dtype)
+    _transposed_product.by_panel(parts, x.size // (3 * parts), (parts, x.T), (y, sums), _panel_vectors())
     return add_partial_sums(sums, parts)
 
 
@@ -55,13 +51,14 @@ def _product(
 
 @Kernel
 def _transposed_product(
-    zero: Tile, start: int, stop: int, bounds: np.ndarray, wide: np.ndarray, y: np.ndarray, sums: np.ndarray
+    zero: Tile, start: int, stop: int, parts: int, wide: np.ndarray, y: np.ndarray, sums: np.ndarray
 ) -> None:
     height = len(wide)
     for part in range(start, stop):
         own = sums[part * height : (part + 1) * height]
-        for first in range(bounds[part], bounds[part + 1], CHUNK_ROWS):
-            last = min(first + CHUNK_ROWS, bounds[part + 1])
+        end = len(y) * (part + 1) // parts
+        for first in range(len(y) * part // parts, end, CHUNK_ROWS):
+            last = min(first + CHUNK_ROWS, end)
             _multiply(zero, 0, height, wide[:, first:last], y[first:last], own, own)
 
 

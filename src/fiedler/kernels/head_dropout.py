@@ -6,10 +6,10 @@ its values, or a dense block with no pattern.
 
 import numpy as np
 
-from .blocks import allocate, readable
+from .blocks import allocate, readable, zeros
 from .dropout import Mask
 from .pattern import Pattern
-from .runtime import Kernel, equal_shares, jit
+from .runtime import Kernel, jit, share
 from .sparse import add_partial_sums, count_partial_sums
 from .tile_math import drop, head_sums, lane_sum, spread
 from .tiles import Tile, at, fill, head_panels, lanes, load, store
@@ -35,9 +35,8 @@ def weight_gradient(
     (n_rows, n_columns), entries = _entries(pattern, x)
     gradient = readable(gradient, n_rows, gradient.shape[-1], x.dtype)
     parts = count_partial_sums(4 * ENTRY_COST * x.size, 8 * n_columns)
-    sums = allocate(parts * n_columns, gradient.shape[1], x.dtype)
-    sums.fill(0)
-    fixed = equal_shares(entries[0], parts), n_columns, *entries
+    sums = zeros(parts * n_columns, gradient.shape[1], x.dtype)
+    fixed = parts, n_columns, *entries
     for tile, columns, own in head_panels(gradient, heads):
         blocks = gradient[:, columns], sums[:, columns]
         _weight_gradient(
@@ -108,7 +107,7 @@ def _weight_gradient(
     zero: Tile,
     start: int,
     stop: int,
-    bounds: np.ndarray,
+    parts: int,
     n_columns: int,
     indptr: np.ndarray,
     indices: np.ndarray,
@@ -120,7 +119,7 @@ def _weight_gradient(
     sums: np.ndarray,
 ) -> None:
     for part in range(start, stop):
-        for row in range(bounds[part], bounds[part + 1]):
+        for row in range(*share(indptr, part, parts)):
             tile, first = load(zero, gradient, row, 0) * fill(zero, scale), at(indptr, row)
             for entry in range(first, at(indptr, row + 1)):
                 value = _masked(zero, at(values, entry), entry, seed, threshold)

@@ -14,7 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from .tiles import Tile, zeros_maker
+from .tiles import Tile, register_bytes, tile_for, zeros_maker
 
 # Below this many vector operations, about 60 microseconds, waking other threads gains nothing.
 MIN_PARALLEL_WORK = 100_000
@@ -41,7 +41,7 @@ class Kernel:
 
     def __init__(self, body: Callable[..., None]) -> None:
         self._body = jit(body)
-        self._variants: dict[tuple[str, bool], Any] = {}
+        self._variants: dict[tuple[str, Any], Any] = {}
 
     def __call__(self, tile: Tile, rows: int | np.ndarray, cost: int, *arguments: Any) -> None:
         """Run over `rows` rows that each take `cost` operations on tiles.
@@ -59,36 +59,55 @@ class Kernel:
         else:
             self._run(tile, _serial, n_rows, arguments)
 
+    def by_panel(
+        self,
+        rows: int | np.ndarray,
+        cost: int,
+        fixed: tuple[Any, ...],
+        blocks: tuple[np.ndarray, ...],
+        vectors: int = 8,
+    ) -> None:
+        """Run on the columns of `blocks` in panels of at most `vectors` registers, as wide as the last block."""
+        columns, dtype = blocks[-1].shape[1], blocks[-1].dtype
+        widest = vectors * register_bytes() // dtype.itemsize
+        for first in range(0, columns, widest):
+            panels = blocks if columns <= widest else [block[:, first : first + widest] for block in blocks]
+            self(tile_for(dtype, min(widest, columns - first)), rows, cost, *fixed, *panels)
+
     def _run_parallel(self, tile: Tile, rows: Any, threads: int, arguments: tuple[Any, ...]) -> None:
         _start_pool()
         allowed = numba.get_num_threads()
+        driver = _parallel if isinstance(rows, int) else _balanced
         if threads >= allowed:
-            self._run(tile, _parallel, equal_shares(rows, allowed), arguments)
+            self._run(tile, driver, rows, allowed, arguments)
             return
         numba.set_num_threads(threads)
         try:
-            self._run(tile, _parallel, equal_shares(rows, threads), arguments)
+            self._run(tile, driver, rows, threads, arguments)
         finally:
             numba.set_num_threads(allowed)
 
-    def _run(self, tile: Tile, driver: Any, rows: Any, arguments: tuple[Any, ...]) -> None:
-        key = (tile.name, driver is _parallel)
+    def _run(self, tile: Tile, driver: Any, *arguments: Any) -> None:
+        key = tile.name, driver
         if key not in self._variants:
-            self._variants[key] = _compile(driver, self._body, tile, rows, arguments)
-        self._variants[key](rows, arguments)
+            self._variants[key] = _compile(driver, self._body, tile, arguments)
+        self._variants[key](*arguments)
 
 
-def equal_shares(rows: int | np.ndarray, parts: int) -> np.ndarray:
-    """Boundaries of `parts` ranges of rows with equal work. Given an `indptr`, hubs count in full."""
-    if isinstance(rows, int):
-        return np.array([rows * part // parts for part in range(parts + 1)], np.int64)
-    # Some 64 candidate boundaries for each part balance well enough, and keep this call cheap.
-    n_rows = len(rows) - 1
-    stride = max(1, n_rows // (64 * parts))
-    work_before = rows[::stride] + ROW_COST * np.arange(0, n_rows + 1, stride)
-    total = int(rows[-1]) + ROW_COST * n_rows
-    inner = work_before.searchsorted([total * part // parts for part in range(1, parts)]) * stride
-    return np.array([0, *np.minimum(inner, n_rows), n_rows], np.int64)
+@jit
+def share(indptr: np.ndarray, part: int, parts: int) -> tuple[int, int]:
+    """The rows of one of `parts` ranges with equal work, in which a hub counts for all its entries."""
+    return _boundary(indptr, part, parts), _boundary(indptr, part + 1, parts)
+
+
+@jit
+def _boundary(indptr: np.ndarray, part: int, parts: int) -> int:
+    low, high = 0, len(indptr) - 1
+    goal = (indptr[high] + ROW_COST * high) * part // parts
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if indptr[middle] + ROW_COST * middle < goal else (low, middle)
+    return low
 
 
 def _requested_threads() -> int:
@@ -119,19 +138,26 @@ def _serial(n_rows: int, arguments: tuple[Any, ...]) -> None:
     _body(_zeros(), 0, n_rows, *arguments)
 
 
-def _parallel(bounds: np.ndarray, arguments: tuple[Any, ...]) -> None:
-    for part in numba.prange(len(bounds) - 1):
-        _body(_zeros(), bounds[part], bounds[part + 1], *arguments)
+def _parallel(n_rows: int, parts: int, arguments: tuple[Any, ...]) -> None:
+    for index in numba.prange(parts):
+        part = np.int64(index)
+        _body(_zeros(), n_rows * part // parts, n_rows * (part + 1) // parts, *arguments)
 
 
-def _compile(template: Any, body: Any, tile: Tile, rows: Any, arguments: tuple[Any, ...]) -> Any:
+def _balanced(indptr: np.ndarray, parts: int, arguments: tuple[Any, ...]) -> None:
+    for part in numba.prange(parts):
+        start, stop = share(indptr, np.int64(part), parts)
+        _body(_zeros(), start, stop, *arguments)
+
+
+def _compile(template: Any, body: Any, tile: Tile, arguments: tuple[Any, ...]) -> Any:
     driver = FunctionType(template.__code__, {**globals(), "_body": body, "_zeros": zeros_maker(tile)})
     # Numba's cache tells functions apart by name, and sees neither flags nor edits to other files.
     driver.__name__ = driver.__qualname__ = f"{body.__name__}_{tile}{template.__name__}_{_source_digest()}"
-    compiled = numba.njit(driver, parallel=template is _parallel, nogil=True, error_model="numpy")
+    compiled = numba.njit(driver, parallel=template is not _serial, nogil=True, error_model="numpy")
     with contextlib.suppress(RuntimeError):  # Raised where no cache folder can be written.
         compiled.enable_caching()
-    compiled.compile((numba.typeof(rows), numba.types.Tuple([_widest_type(value) for value in arguments])))
+    compiled.compile(tuple(map(_widest_type, arguments)))
     compiled.disable_compile()
     return compiled
 
@@ -141,7 +167,7 @@ def _widest_type(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         layout = "C" if value.ndim == 1 else "A"
         return numba.types.Array(numba.from_dtype(value.dtype), value.ndim, layout, readonly=True)
-    return numba.typeof(value)
+    return numba.types.Tuple([*map(_widest_type, value)]) if isinstance(value, tuple) else numba.typeof(value)
 
 
 @functools.cache

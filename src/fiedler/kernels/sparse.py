@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .blocks import allocate, readable, writable
+from .blocks import readable, writable, zeros
 from .pattern import Pattern
-from .runtime import MIN_PARALLEL_WORK, Kernel, equal_shares
+from .runtime import MIN_PARALLEL_WORK, Kernel, share
 from .tile_math import lane_sum
-from .tiles import Tile, at, fill, load, panels, prefetch, store
+from .tiles import Tile, at, fill, load, prefetch, store
 
 # A block larger than this leaves the core's own cache, so its rows are fetched LOOKAHEAD entries early.
 PREFETCH_ABOVE_BYTES = 1 << 21
@@ -43,9 +43,7 @@ def step(
     out = writable(out, n_rows, width, dtype)
     fixed = pattern.indptr, pattern.indices, pattern.check(values), float(a), float(b), float(c)
     far = x.nbytes > PREFETCH_ABOVE_BYTES
-    for tile, part in panels(out):
-        blocks = x[:, part], previous[:, part], addend[:, part], bias[:, part], out[:, part]
-        _step(tile, pattern.indptr, 1, *fixed, far, *blocks)
+    _step.by_panel(pattern.indptr, 1, (*fixed, far), (x, previous, addend, bias, out))
     return out
 
 
@@ -91,11 +89,9 @@ def transposed_product(pattern: Pattern, values: np.ndarray, y: np.ndarray) -> n
     (n_rows, n_columns), width = pattern.shape, y.shape[-1]
     y = readable(y, n_rows, width, values.dtype)
     parts = count_partial_sums(pattern.n_entries, n_columns)
-    sums = allocate(parts * n_columns, width, values.dtype)
-    sums.fill(0)
-    fixed = equal_shares(pattern.indptr, parts), pattern.indptr, pattern.indices, pattern.check(values)
-    for tile, part in panels(y):
-        _scatter(tile, parts, pattern.n_entries // parts, *fixed, n_columns, y[:, part], sums[:, part])
+    sums = zeros(parts * n_columns, width, values.dtype)
+    fixed = parts, pattern.indptr, pattern.indices, pattern.check(values), n_columns
+    _scatter.by_panel(parts, pattern.n_entries // parts, fixed, (y, sums))
     return add_partial_sums(sums, parts)
 
 
@@ -117,7 +113,7 @@ def _scatter(
     zero: Tile,
     start: int,
     stop: int,
-    bounds: np.ndarray,
+    parts: int,
     indptr: np.ndarray,
     indices: np.ndarray,
     values: np.ndarray,
@@ -126,7 +122,7 @@ def _scatter(
     sums: np.ndarray,
 ) -> None:
     for part in range(start, stop):
-        for row in range(bounds[part], bounds[part + 1]):
+        for row in range(*share(indptr, part, parts)):
             tile = load(zero, y, row, 0)
             for entry in range(at(indptr, row), at(indptr, row + 1)):
                 place = part * n_columns + at(indices, entry)
@@ -139,8 +135,7 @@ def sampled_product(pattern: Pattern, left: np.ndarray, right: np.ndarray) -> np
     left = readable(left, pattern.shape[0], width, dtype)
     right = readable(right, pattern.shape[1], width, dtype)
     out = np.zeros((pattern.n_entries, 1), dtype)
-    for tile, part in panels(left):
-        _sample(tile, pattern.indptr, 2, pattern.indptr, pattern.indices, left[:, part], right[:, part], out)
+    _sample.by_panel(pattern.indptr, 2, (pattern.indptr, pattern.indices, out), (left, right))
     return out[:, 0]
 
 
@@ -151,9 +146,9 @@ def _sample(
     stop: int,
     indptr: np.ndarray,
     indices: np.ndarray,
+    out: np.ndarray,
     left: np.ndarray,
     right: np.ndarray,
-    out: np.ndarray,
 ) -> None:
     last = len(indices) - 1
     for row in range(start, stop):

@@ -68,7 +68,7 @@ def exp_negative(typing: Any, tile: Any) -> Any:
 def drop(typing: Any, tile: Any, seed: Any, position: Any, threshold: Any) -> Any:
     """Zero each lane with probability `threshold / 2**32`.
 
-    Lane k's fate is a hash of `seed` and `position + k`. So the backward pass needs no stored mask, and
+    Lane k's fate is a hash of `seed + position + k`. So the backward pass needs no stored mask, and
     the result does not depend on how threads share the work.
     """
     words = ir.VectorType(INT32, tile.width)
@@ -79,8 +79,8 @@ def drop(typing: Any, tile: Any, seed: Any, position: Any, threshold: Any) -> An
         def low_word(value: Any) -> Any:
             return broadcast(builder, builder.trunc(value, INT32), tile.width)
 
-        first = low_word(builder.add(seed, position))
-        key = low_word(builder.add(builder.lshr(seed, INT64(32)), builder.lshr(position, INT64(32))))
+        counter = builder.add(seed, position)
+        first, key = low_word(counter), low_word(builder.lshr(counter, INT64(32)))
         kept = []
         for k, vector in enumerate(vectors_of(builder, values)):
             bits = builder.add(first, lane_numbers(range(k * tile.width, (k + 1) * tile.width)))

@@ -68,12 +68,9 @@ def tile_for(dtype: np.dtype, columns: int, heads: int = 1) -> Tile:
     return Tile(numba.from_dtype(dtype), columns, heads)
 
 
-def panels(block: np.ndarray, vectors: int = 8) -> Iterator[tuple[Tile, slice]]:
-    """Split a block's columns into panels of at most `vectors` registers, each with its tile."""
-    columns = block.shape[1]
-    widest = vectors * register_bytes() // block.itemsize
-    for first in range(0, columns, widest):
-        yield tile_for(block.dtype, min(widest, columns - first)), slice(first, first + widest)
+def one_vector(dtype: np.dtype) -> Tile:
+    """The tile that fills one register."""
+    return tile_for(dtype, register_bytes() // dtype.itemsize)
 
 
 def head_panels(block: np.ndarray, heads: int) -> Iterator[tuple[Tile, slice, slice]]:

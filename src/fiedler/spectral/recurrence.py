@@ -8,7 +8,7 @@ A basis is a sequence of steps (a, b, c):
 the other's adjoint, so either one's backward pass is the other on the transposed operator.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -34,21 +34,19 @@ def expand(operator: Operator, basis: Basis, x: np.ndarray) -> Iterator[np.ndarr
 def combine(
     operator: Operator,
     basis: Basis,
-    term: Callable[[int], np.ndarray | None],
+    terms: Sequence[np.ndarray | None],
     bias: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
-    """Yield Clenshaw's partial sums, from the highest degree down. The last is `bias + sum of P_k term(k)`.
+    """Yield Clenshaw's partial sums, from the highest degree down. The last is `bias + sum of P_k terms[k]`.
 
-    `term(k)` returns a new block, which is overwritten, or None for zeros. The highest may not be None.
+    The terms are overwritten. Any but the highest may be None, for zeros. The degree is at least one.
     """
-    total, previous, c = term(len(basis)), None, 0.0
+    total, previous, c = terms[len(basis)], None, 0.0
     if total is None:
         raise ValueError("The term of the highest degree must be given.")
-    if not basis and bias is not None:
-        total += bias
     yield total
     for k in reversed(range(len(basis))):
-        (a, b, next_c), addend = basis[k], term(k)
+        (a, b, next_c), addend = basis[k], terms[k]
         last_bias = None if k else bias
         previous, total = (
             total,

@@ -1,0 +1,66 @@
+"""Softmax cross-entropy on some rows of a block of scores, with its gradient and accuracy in the same pass."""
+
+import math
+
+import numpy as np
+
+from .blocks import allocate, readable, zeros
+from .runtime import Kernel
+from .tile_math import exp_negative, lane_sum
+from .tiles import Tile, at, fill, lanes, load, one_vector, store
+
+
+class Targets:
+    """Distinct rows of a block of this shape, and the right column for each."""
+
+    def __init__(self, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> None:
+        np.ravel_multi_index((rows, columns), shape)  # Raises if any lies outside.
+        self.rows, self.columns, self.shape = rows.astype(np.int64), columns.astype(np.int64), shape
+
+
+def cross_entropy(
+    scores: np.ndarray, targets: Targets, with_gradient: bool
+) -> tuple[float, float, np.ndarray]:
+    """The mean loss, the accuracy, and the loss's gradient to the scores, which is junk unless asked for."""
+    dtype, count = scores.dtype, len(targets.rows)
+    scores = readable(scores, *targets.shape, dtype)
+    gradient = (zeros if with_gradient else allocate)(*targets.shape, dtype)
+    results = allocate(2, count, dtype)
+    arguments = targets.rows, targets.columns, with_gradient, scores, gradient, results
+    _cross_entropy(one_vector(dtype), count, 8 + scores.shape[1], *arguments)
+    loss, correct = results.sum(axis=1, dtype=np.float64).tolist()
+    return loss / count, correct / count, gradient
+
+
+@Kernel
+def _cross_entropy(
+    zero: Tile,
+    start: int,
+    stop: int,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    with_gradient: bool,
+    scores: np.ndarray,
+    gradient: np.ndarray,
+    results: np.ndarray,
+) -> None:
+    single, width, share = lane_sum(zero), scores.shape[1], 1 / len(rows)
+    for k in range(start, stop):
+        row, right = at(rows, k), at(columns, k)
+        best, top = 0, at(scores, (row, 0))
+        for column in range(1, width):
+            score = at(scores, (row, column))
+            best, top = (column if score > top else best), max(score, top)
+        for column in range(0, width, lanes(zero)):
+            store(exp_negative(load(zero, scores, row, column) - fill(zero, top)), gradient, row, column)
+        sums = zero
+        for column in range(0, width, lanes(zero)):
+            sums += load(zero, gradient, row, column)
+        store(lane_sum(sums), results, 0, k)
+        total = at(results, (0, k))
+        store(fill(single, math.log(total) + (top - at(scores, (row, right)))), results, 0, k)
+        store(fill(single, best == right), results, 1, k)
+        if with_gradient:
+            for column in range(0, width, lanes(zero)):
+                store(load(zero, gradient, row, column) * fill(zero, share / total), gradient, row, column)
+            store(load(single, gradient, row, right) - fill(single, share), gradient, row, right)

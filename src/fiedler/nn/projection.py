@@ -1,0 +1,88 @@
+"""The products of a layer's input with its weights, forward and backward, on NumPy arrays."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..kernels import dense, sparse
+from ..kernels.blocks import allocate
+from ..kernels.dropout import IDENTITY, Mask, activate, activate_backward
+from ..kernels.pattern import Pattern
+
+# A dense input is taken in pieces of this many values, which stay in the cache from one product to the next.
+PIECE_SIZE = 1 << 19
+
+Blocks = Sequence[Any]  # An array for each term, or None where a term is left out.
+
+
+class Projection(NamedTuple):
+    """How to read an input x: dense, or the values of a sparse `pattern`, after an activation and dropout.
+
+    A dense input is never activated whole. That saves a block of memory and a pass over it.
+    """
+
+    pattern: Pattern | None = None
+    activation: int = IDENTITY
+    mask: Mask = Mask()
+
+    def forward(self, x: np.ndarray, weights: Blocks, bias: np.ndarray | None = None) -> list[Any]:
+        """`x @ weight + bias` for each weight of shape `(in, out)`."""
+        if self.pattern is not None:
+            values = self._activated(x, self.mask)
+            return [None if w is None else sparse.step(self.pattern, values, w, bias=bias) for w in weights]
+        outs = [None if w is None else allocate(len(x), w.shape[1], x.dtype) for w in weights]
+        used = [
+            (np.ascontiguousarray(w), out) for w, out in zip(weights, outs, strict=True) if out is not None
+        ]
+        for rows, mask in self._pieces(x):
+            piece = self._activated(x[rows], mask)
+            for weight, out in used:
+                dense.product(piece, weight, bias, out[rows])
+        return outs
+
+    def backward(
+        self, x: np.ndarray, weights: Blocks, gradients: Blocks, wants_x: bool, wants_weights: Sequence[bool]
+    ) -> tuple[np.ndarray | None, list[Any]]:
+        """The gradients to x and to each weight, from those to the products."""
+        used = [(g, w) for g, w in zip(gradients, weights, strict=True) if w is not None and wants_x]
+        wanted = [g if wants else None for g, wants in zip(gradients, wants_weights, strict=True)]
+        if self.pattern is not None:
+            values = self._activated(x, self.mask)
+            to_weights = [
+                None if g is None else sparse.transposed_product(self.pattern, values, g) for g in wanted
+            ]
+            if not used:
+                return None, to_weights
+            to_values = np.sum([sparse.sampled_product(self.pattern, *pair) for pair in used], axis=0)
+            return activate_backward(to_values, values, self.activation, self.mask), to_weights
+
+        to_x = allocate(len(x), x.shape[1], x.dtype) if used else None
+        used = [(gradient, weight.T.copy()) for gradient, weight in used]
+        to_weights = [None] * len(weights)
+        for rows, mask in self._pieces(x):
+            piece = self._activated(x[rows], mask)
+            for k, gradient in enumerate(wanted):
+                if gradient is not None:
+                    part = dense.transposed_product(piece, gradient[rows])
+                    to_weights[k] = part if rows.start == 0 else np.add(part, to_weights[k], out=part)
+            if to_x is not None:
+                to_piece = to_x[rows]
+                for k, (gradient, weight) in enumerate(used):
+                    dense.product(gradient[rows], weight, to_piece if k else None, to_piece)
+                if self._changes_input:
+                    activate_backward(to_piece, piece, self.activation, mask, to_piece)
+        return to_x, to_weights
+
+    @property
+    def _changes_input(self) -> bool:
+        return self.activation != IDENTITY or self.mask.scale != 1
+
+    def _activated(self, x: np.ndarray, mask: Mask) -> np.ndarray:
+        return activate(x, self.activation, mask) if self._changes_input else x
+
+    def _pieces(self, x: np.ndarray) -> Iterator[tuple[slice, Mask]]:
+        """Rows, and the mask as it applies from there on. Wide inputs still get enough rows to share out."""
+        step = max(PIECE_SIZE // x.shape[1], 4096)
+        for first in range(0, max(len(x), 1), step):
+            yield slice(first, first + step), self.mask.skip(first * x.shape[1])
