@@ -70,8 +70,10 @@ class Kernel:
         """Run on the columns of `blocks` in panels of at most `vectors` registers, as wide as the last block."""
         columns, dtype = blocks[-1].shape[1], blocks[-1].dtype
         widest = vectors * register_bytes() // dtype.itemsize
+        if 0 < columns <= widest:
+            return self(tile_for(dtype, columns), rows, cost, *fixed, *blocks)
         for first in range(0, columns, widest):
-            panels = blocks if columns <= widest else [block[:, first : first + widest] for block in blocks]
+            panels = [block[:, first : first + widest] for block in blocks]
             self(tile_for(dtype, min(widest, columns - first)), rows, cost, *fixed, *panels)
 
     def _run_parallel(self, tile: Tile, rows: Any, threads: int, arguments: tuple[Any, ...]) -> None:

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .tiles import INT32, INT64, Tile, broadcast, constant, lane_numbers, vectors_of
+from .tiles import INT32, INT64, Tile, broadcast, call_llvm, constant, lane_numbers, vectors_of
 
 # ln 2 in two parts. The first has few bits, so that its multiples are exact.
 LN2_HIGH, LN2_LOW = 0.693359375, -2.1219444005469058e-4
@@ -24,6 +24,18 @@ def if_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) ->
         return cgutils.pack_array(builder, chosen)
 
     return left(left, left, left, left), emit
+
+
+@intrinsic
+def sqrt(typing: Any, tile: Any) -> Any:
+    """The square root of each lane."""
+    name = f"llvm.sqrt.v{tile.width}f{tile.dtype.bitwidth}"
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        roots = [call_llvm(builder, name, tile.vector, x) for x in vectors_of(builder, arguments[0])]
+        return cgutils.pack_array(builder, roots)
+
+    return tile(tile), emit
 
 
 @intrinsic

@@ -106,7 +106,7 @@ def broadcast(builder: Any, scalar: Any, width: int) -> Any:
     return builder.shuffle_vector(single, single, lane_numbers([0] * width))
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
@@ -179,7 +179,7 @@ def load(typing: Any, like: Any, array: Any, row: Any, column: Any) -> Any:
             vectors.append(builder.load(last, align=1))
         else:
             zero = constant(like.vector, 0.0)
-            vectors.append(_call(builder, _masked("load", like), like.vector, last, INT32(1), mask, zero))
+            vectors.append(call_llvm(builder, _masked("load", like), like.vector, last, INT32(1), mask, zero))
         return cgutils.pack_array(builder, vectors)
 
     if array.dtype != like.dtype:
@@ -196,7 +196,7 @@ def store(typing: Any, tile: Any, array: Any, row: Any, column: Any) -> Any:
         *whole, last = zip(vectors_of(builder, arguments[0]), pointers, strict=True)
         for vector, pointer in whole:
             builder.store(vector, pointer, align=1)
-        _call(builder, _masked("store", tile), ir.VoidType(), *last, INT32(1), mask)
+        call_llvm(builder, _masked("store", tile), ir.VoidType(), *last, INT32(1), mask)
 
     if array.dtype != tile.dtype:
         return None
@@ -212,7 +212,7 @@ def prefetch(typing: Any, like: Any, array: Any, row: Any) -> Any:
         read, keep_close, data = INT32(0), INT32(3), INT32(1)
         for offset in range(0, like.lanes * like.dtype.bitwidth // 8, CACHE_LINE_BYTES):
             line = builder.gep(start, [INT64(offset)])
-            _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, read, keep_close, data)
+            call_llvm(builder, "llvm.prefetch.p0", ir.VoidType(), line, read, keep_close, data)
 
     return types.void(like, array, types.int64), emit
 

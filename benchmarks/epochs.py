@@ -1,0 +1,148 @@
+"""An epoch through `NodeClassifier.fit`, beside the same epoch in PyG."""
+
+import copy
+import multiprocessing
+import pickle
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import fiedler as fd
+
+from . import graphs
+from .report import figure, race, seconds
+
+EPOCHS, LARGE_EPOCHS = 200, 3
+# A PyG mode that would take longer than this runs fewer epochs. Its set-up is then under 1% of its time.
+PEER_SECONDS = 2.0
+
+HEADER = [
+    "Graph",
+    "Model",
+    "fiedler, ms",
+    "PyG as documented",
+    "PyG tuned",
+    "Its best mode",
+    "Ratio to tuned",
+]
+MEMORY_HEADER = ["Model", "fiedler adds, MB", "PyG adds", "Share", "fiedler process", "PyG process", "Share"]
+
+
+def settings_for(model, name, epochs):
+    wider = {"hidden": 128} if name == "large" and model != "gat" else {}
+    return {"max_epochs": epochs, "early_stopping": False, **wider}
+
+
+def fit_ours(model, name, data, epochs):
+    """On a copy of the graph, which has prepared nothing yet."""
+    data = copy.copy(data)
+    data.graph = copy.copy(data.graph)
+    return fd.NodeClassifier(model, random_state=0, **settings_for(model, name, epochs)).fit(data)
+
+
+def peer_fit(mode, model, name, data, features):
+    """A function of the number of epochs. Making PyG's input tensors is not timed."""
+    from . import peer
+
+    x, edges = peer.features_for(mode, features), peer.edges_for(mode, data.graph.adjacency)
+
+    def fit(epochs):
+        peer.fit(
+            mode, model, fd.models.recipe_for(model, name, settings_for(model, name, epochs)), data, x, edges
+        )
+
+    return fit
+
+
+def check_agreement(model, name, data):
+    """Give our trained weights to PyG in each mode, and compare the outputs. Returns the scaled features."""
+    from . import peer
+
+    ours = fit_ours(model, name, data, 3)
+    features = ours.scaler_.transform(data.features)
+    for key, weight in ours.network_.state_dict().items():
+        if key.endswith("score_bias"):  # PyG has no such parameter.
+            weight.zero_()
+    state = {key: weight for key, weight in ours.network_.state_dict().items() if "score_bias" not in key}
+    for mode in peer.tuned_modes(model, features):
+        network = peer.Network(mode, model, ours.recipe_, data.n_features, data.n_classes).eval()
+        network.load_state_dict(state)
+        with torch.no_grad():
+            scores = network(peer.features_for(mode, features), peer.edges_for(mode, data.graph.adjacency))
+        np.testing.assert_allclose(ours.predict_proba(data), scores.softmax(1), rtol=1e-3, atol=1e-6)
+    return features
+
+
+def row(name, model, times):
+    """`times` has the seconds for an epoch in each PyG mode, and ours under None."""
+    best = min((mode for mode in times if mode and mode.tuned), key=times.get)
+    (documented,) = (mode for mode in times if mode and not mode.tuned)
+    milliseconds = [figure(1e3 * times[mode]) for mode in (None, documented, best)]
+    return [name, model, *milliseconds, best, f"**{figure(times[best] / times[None])}x**"]
+
+
+def citation_row(name, model):
+    from . import peer
+
+    data = graphs.load(name)
+    features = check_agreement(model, name, data)
+    contenders, epochs = {None: partial(fit_ours, model, name, data, EPOCHS)}, {None: EPOCHS}
+    for mode in [peer.Mode(), *peer.tuned_modes(model, features)]:
+        fit = peer_fit(mode, model, name, data, features)
+        fit(1)
+        epochs[mode] = int(np.clip(PEER_SECONDS / seconds(partial(fit, 1)), 3, EPOCHS))
+        contenders[mode] = partial(fit, epochs[mode])
+    return row(name, model, {mode: total / epochs[mode] for mode, total in race(contenders).items()})
+
+
+def large_rows(model):
+    """The rows for time and for memory. Each contender gets a new process, so that its peak is its own."""
+    from . import peer
+
+    data, measured = graphs.large(), {}
+    check_agreement(model, "large", data)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "large.pickle"
+        path.write_bytes(pickle.dumps(data))
+        for mode in [None, peer.Mode(), *peer.tuned_modes(model, data.features)]:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                measured[mode] = process.submit(_measure_alone, mode, model, path).result()
+    _, added, peak = measured[None]
+    _, peer_added, peer_peak = min(
+        (measured[mode] for mode in measured if mode), key=lambda result: result[2]
+    )
+    memory = [
+        model,
+        added,
+        peer_added,
+        f"**{added / peer_added:.0%}**",
+        peak,
+        peer_peak,
+        f"{peak / peer_peak:.0%}",
+    ]
+    return row("large", model, {mode: result[0] for mode, result in measured.items()}), memory
+
+
+def _measure_alone(mode, model, path):
+    """Seconds for an epoch, the megabytes that fitting adds at its peak, and the peak of the process."""
+
+    def fit_for(data):
+        if mode is None:
+            return partial(fit_ours, model, "large", data)
+        return peer_fit(mode, model, "large", data, data.features)
+
+    fit_for(graphs.large(n_nodes=8_000, n_edges=60_000))(1)  # Imports and loads what either side needs.
+    fit = fit_for(pickle.loads(path.read_bytes()))
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = _megabytes("VmRSS")
+    each = seconds(partial(fit, LARGE_EPOCHS)) / LARGE_EPOCHS
+    return each, _megabytes("VmHWM") - before, _megabytes("VmHWM")
+
+
+def _megabytes(field):
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status[field].split()[0]) // 1024

@@ -1,0 +1,62 @@
+"""One layer, forward and backward in a user's own loop, given an `edge_index`, beside PyG's best mode."""
+
+from functools import partial
+
+import numpy as np
+import torch
+
+import fiedler as fd
+
+from . import graphs, peer
+from .report import figure, race
+
+HEADER = ["Graph", "Input", "Layer", "fiedler, ms", "PyG, ms", "Its best mode", "Ratio"]
+OURS = {
+    "gcn": lambda n_in, n_out: fd.nn.GCNConv(n_in, n_out),
+    "chebnet": lambda n_in, n_out: fd.nn.ChebConv(n_in, n_out, K=3),
+    "gat": lambda n_in, n_out: fd.nn.GATConv(n_in, n_out, heads=8),
+}
+
+
+def rows(name, models):
+    """A first layer on the graph's features, and a hidden layer whose input needs a gradient too."""
+    data = graphs.load(name)
+    hidden = np.random.default_rng(0).standard_normal((data.graph.n_nodes, 64), dtype=np.float32)
+    for model in models:
+        first_width = 8 if model == "gat" else 128 if name == "large" else 16
+        yield [name, "features", *_compare(model, data.graph, data.features, first_width, False)]
+        yield [name, "hidden", *_compare(model, data.graph, hidden, 8 if model == "gat" else 64, True)]
+
+
+def _compare(model, graph, features, n_out, wants_input):
+    recipe = fd.models.recipe_for(model, settings={"dropout": 0.0, "bias": True})
+    ours = OURS[model](features.shape[1], n_out)
+    upstream = torch.randn(graph.n_nodes, len(ours.bias))
+
+    def both_ways(layer, x, edges):
+        out = layer(x, edges)
+        inputs = [parameter for _, parameter in sorted(layer.named_parameters())] + [x] * wants_input
+        return out, *torch.autograd.grad(out, inputs, upstream)
+
+    def contender(layer, mode):
+        x = peer.features_for(mode, features).requires_grad_(wants_input)
+        return partial(both_ways, layer, x, peer.edges_for(mode, graph.adjacency))
+
+    contenders = {None: contender(ours, peer.Mode(sparse_features=True))}
+    expected = contenders[None]()
+    for mode in peer.tuned_modes(model, features):
+        layer = peer.layer_for(mode, model, recipe, features.shape[1], n_out)
+        layer.load_state_dict(ours.state_dict())
+        contenders[mode] = contender(layer, mode)
+        for mine, theirs in zip(expected, contenders[mode](), strict=True):
+            assert (mine - theirs).norm() <= 2e-3 * theirs.norm(), f"{model} differs from PyG with {mode}"
+    times = race(contenders, rounds=100, budget=1.0)
+    best = min((mode for mode in times if mode), key=times.get)
+    label = f"{type(ours).__name__}, {features.shape[1]} to {len(ours.bias)}"
+    return [
+        label,
+        figure(1e3 * times[None]),
+        figure(1e3 * times[best]),
+        best,
+        f"**{figure(times[best] / times[None])}x**",
+    ]
