@@ -51,9 +51,7 @@ def peer_fit(mode, model, name, data, features):
     x, edges = peer.features_for(mode, features), peer.edges_for(mode, data.graph.adjacency)
 
     def fit(epochs):
-        peer.fit(
-            mode, model, fd.models.recipe_for(model, name, settings_for(model, name, epochs)), data, x, edges
-        )
+        peer.fit(mode, model, fd.models.recipe_for(model, name, settings_for(model, name, epochs)), data, x, edges)
 
     return fit
 
@@ -112,9 +110,7 @@ def large_rows(model):
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 measured[mode] = process.submit(_measure_alone, mode, model, path).result()
     _, added, peak = measured[None]
-    _, peer_added, peer_peak = min(
-        (measured[mode] for mode in measured if mode), key=lambda result: result[2]
-    )
+    _, peer_added, peer_peak = min((measured[mode] for mode in measured if mode), key=lambda result: result[2])
     memory = [
         model,
         added,

@@ -1,5 +1,7 @@
 """One layer, forward and backward in a user's own loop, given an `edge_index`, beside PyG's best mode."""
 
+import math
+import timeit
 from functools import partial
 
 import numpy as np
@@ -8,7 +10,7 @@ import torch
 import fiedler as fd
 
 from . import graphs, peer
-from .report import figure, race
+from .report import figure, race, seconds
 
 HEADER = ["Graph", "Input", "Layer", "fiedler, ms", "PyG, ms", "Its best mode", "Ratio"]
 OURS = {
@@ -50,7 +52,10 @@ def _compare(model, graph, features, n_out, wants_input):
         contenders[mode] = contender(layer, mode)
         for mine, theirs in zip(expected, contenders[mode](), strict=True):
             assert (mine - theirs).norm() <= 2e-3 * theirs.norm(), f"{model} differs from PyG with {mode}"
-    times = race(contenders, rounds=100, budget=1.0)
+    # Each turn is a loop of about 50 ms, because a user's loop does not share the cache with a rival.
+    repeats = {mode: math.ceil(0.05 / seconds(work)) for mode, work in contenders.items()}
+    loops = {mode: partial(timeit.timeit, work, number=repeats[mode]) for mode, work in contenders.items()}
+    times = {mode: total / repeats[mode] for mode, total in race(loops, rounds=9, budget=1.0).items()}
     best = min((mode for mode in times if mode), key=times.get)
     label = f"{type(ours).__name__}, {features.shape[1]} to {len(ours.bias)}"
     return [

@@ -70,9 +70,7 @@ class Network(torch.nn.Module):
         if x.layout == torch.strided:
             x = F.dropout(x, self.rate, self.training)
         elif self.training:
-            x = torch.sparse_csr_tensor(
-                x.crow_indices(), x.col_indices(), F.dropout(x.values(), self.rate), x.shape
-            )
+            x = torch.sparse_csr_tensor(x.crow_indices(), x.col_indices(), F.dropout(x.values(), self.rate), x.shape)
         x = self.activation(self.layers[0](x, edges))
         return self.layers[1](F.dropout(x, self.rate, self.training), edges)
 
@@ -94,7 +92,5 @@ def fit(mode, model, recipe, data, x, edges):
         optimizer.step()
         with torch.no_grad():
             scores = network.eval()(x, edges)[val]
-            history.append(
-                (F.cross_entropy(scores, labels[val]).item(), int((scores.argmax(1) == labels[val]).sum()))
-            )
+            history.append((F.cross_entropy(scores, labels[val]).item(), int((scores.argmax(1) == labels[val]).sum())))
     return history

@@ -44,9 +44,7 @@ def machine(*packages):
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
     versions = ", ".join(f"{package} {version(package)}" for package in packages)
-    return (
-        f"Measured on {os.cpu_count()} cores of {model[1] if model else platform.machine()}, with {versions}."
-    )
+    return f"Measured on {os.cpu_count()} cores of {model[1] if model else platform.machine()}, with {versions}."
 
 
 def publish(page, name, header, rows, note="", write=True):

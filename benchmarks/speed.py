@@ -19,9 +19,7 @@ def main():
     from . import layers  # Imports PyG, which the processes that measure our memory must not.
 
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--graphs", nargs="+", choices=[*graphs.CITATION, "large"], default=[*graphs.CITATION, "large"]
-    )
+    parser.add_argument("--graphs", nargs="+", choices=[*graphs.CITATION, "large"], default=[*graphs.CITATION, "large"])
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--tables", nargs="+", choices=["epochs", "layers"], default=["epochs", "layers"])
     options = parser.parse_args()

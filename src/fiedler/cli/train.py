@@ -35,9 +35,7 @@ def train(
     ] = None,
     others: Annotated[
         list[str] | None,
-        typer.Option(
-            "--set", metavar="NAME=VALUE", help="Any other setting, such as K=4.", rich_help_panel=RECIPE
-        ),
+        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as K=4.", rich_help_panel=RECIPE),
     ] = None,
 ) -> None:
     """Train a node classifier, and report its accuracy on the test nodes."""
@@ -48,9 +46,7 @@ def train(
         "max_epochs": max_epochs,
         "propagation": propagation,
     }
-    settings = {name: value for name, value in named.items() if value is not None} | dict(
-        map(_setting, others or [])
-    )
+    settings = {name: value for name, value in named.items() if value is not None} | dict(map(_setting, others or []))
     data, model = fd.datasets.load(source), model.lower()
     fd.models.recipe_for(model, data.name, settings)  # A bad setting is reported before anything else.
     for change in data.graph.changes.describe():
@@ -61,9 +57,7 @@ def train(
         return
     print(f"{'seed':>6}{'epochs':>8}{'seconds':>9}{'validation':>12}{'test':>8}")
     for run in result.runs:
-        print(
-            f"{run.seed:>6}{run.epochs:>8}{run.seconds:>9.2f}{run.val_accuracy:>12.1%}{run.test_accuracy:>8.1%}"
-        )
+        print(f"{run.seed:>6}{run.epochs:>8}{run.seconds:>9.2f}{run.val_accuracy:>12.1%}{run.test_accuracy:>8.1%}")
     print(f"{model} on {source}: test accuracy {describe_accuracy(result)}")
 
 
@@ -86,9 +80,7 @@ def evaluate_with_progress(
 
     console, recipe = Console(stderr=True), fd.models.recipe_for(model, data.name, settings)
     # Under a patience rule max_epochs is only a cap, so pace the bar by a typical run.
-    expected = (
-        min(recipe.max_epochs, 10 * recipe.patience) if recipe.stopping != "window" else recipe.max_epochs
-    )
+    expected = min(recipe.max_epochs, 10 * recipe.patience) if recipe.stopping != "window" else recipe.max_epochs
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task(f"{model}: preparing", total=runs)
 
@@ -96,13 +88,9 @@ def evaluate_with_progress(
             text = f"{model}: run {run + 1}/{runs}, epoch {record['epoch']:>3}, validation {record['val_accuracy']:.1%}"
             progress.update(task, description=text, completed=run + min(record["epoch"] / expected, 0.99))
 
-        return fd.evaluate(
-            data, model, runs=runs, seed=seed, on_epoch=None if progress.disable else show, **settings
-        )
+        return fd.evaluate(data, model, runs=runs, seed=seed, on_epoch=None if progress.disable else show, **settings)
 
 
 def describe_accuracy(result: "Evaluation") -> str:
     accuracy, runs = result.test_accuracy, len(result.runs)
-    return f"{accuracy['mean']:.1%}" + (
-        f" ± {100 * accuracy['std']:.1f} over {runs} runs" if runs > 1 else ""
-    )
+    return f"{accuracy['mean']:.1%}" + (f" ± {100 * accuracy['std']:.1f} over {runs} runs" if runs > 1 else "")

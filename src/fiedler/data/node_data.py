@@ -1,7 +1,7 @@
 """A graph with a row of features and a label for each node, and the splits of the labelled ones."""
 
 from itertools import combinations
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -11,7 +11,7 @@ from ..graph import Graph
 from ..graph.matrices import float_type, to_csr
 
 UNKNOWN = -1
-Features = np.ndarray | scipy.sparse.csr_array
+Features: TypeAlias = np.ndarray | scipy.sparse.csr_array
 
 
 class NodeData:
@@ -136,10 +136,6 @@ def _checked_labels(given: ArrayLike | None, n_nodes: int) -> np.ndarray:
     labels = np.full(n_nodes, UNKNOWN) if given is None else np.asarray(given)
     if labels.shape != (n_nodes,):
         raise ValueError(f"The labels have shape {labels.shape}, but there are {n_nodes:,} nodes.")
-    if (
-        labels.dtype.kind not in "biuf"
-        or not (np.isfinite(labels) & (labels >= UNKNOWN)).all()
-        or (labels % 1).any()
-    ):
+    if labels.dtype.kind not in "biuf" or not (np.isfinite(labels) & (labels >= UNKNOWN)).all() or (labels % 1).any():
         raise ValueError("Labels must be whole numbers from 0 up, or -1 for unknown.")
     return labels.astype(np.int64)

@@ -57,9 +57,7 @@ class FeatureScaler:
             features = features * _inverse(abs(features).sum(axis=1, keepdims=True))
         elif self.method == "rows":
             factors = np.repeat(_inverse(abs(features).sum(axis=1)), np.diff(features.indptr))
-            features = type(features)(
-                (features.data * factors, features.indices, features.indptr), features.shape
-            )
+            features = type(features)((features.data * factors, features.indices, features.indptr), features.shape)
         return features.astype(np.float32, copy=False)
 
 
@@ -81,9 +79,7 @@ def _suitable_method(features: Features) -> Scaling:
     if isinstance(features, np.ndarray):
         sample = _sample(features)
         spread = sample.std(axis=0, dtype=np.float64)
-        is_standard = (
-            (spread > 0.25) & (spread < 4) & (abs(sample.mean(axis=0, dtype=np.float64)) < 2 * spread)
-        )
+        is_standard = (spread > 0.25) & (spread < 4) & (abs(sample.mean(axis=0, dtype=np.float64)) < 2 * spread)
         return "none" if is_standard.all() else "columns"
     if features.data.min(initial=0) < 0:
         return "columns"

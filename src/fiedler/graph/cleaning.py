@@ -36,9 +36,7 @@ class Changes:
         return [phrase.format(count, "s" * (count > 1)) for count, phrase in phrases if count]
 
 
-def check_weights(
-    source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: np.ndarray | None = None
-) -> None:
+def check_weights(source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: np.ndarray | None = None) -> None:
     """Raise, naming the edge, unless every weight is finite and not negative."""
     if len(weight) == 0 or 0 <= weight.min() <= weight.max() < np.inf:
         return

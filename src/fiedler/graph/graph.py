@@ -90,9 +90,7 @@ class Graph:
                 f"{source.shape}, {target.shape} and {weight.shape}."
             )
         weight = weight.astype(float_type(weight.dtype, "weights"), copy=False)
-        ids, source_rows, target_rows = rows_of(
-            source, target, None if nodes is None else distinct_ids(nodes)
-        )
+        ids, source_rows, target_rows = rows_of(source, target, None if nodes is None else distinct_ids(nodes))
         matrix, changes = clean_edges(source_rows, target_rows, weight, ids, combine)
         graph = cls.__new__(cls)
         graph._adopt(matrix, ids, changes)
@@ -164,9 +162,7 @@ class Graph:
         elif kind == "random-walk":
             matrix.data /= np.repeat(degrees, row_lengths)
         elif kind != "combinatorial":
-            raise ValueError(
-                f"Unknown Laplacian {kind!r}. Choose from combinatorial, normalized, random-walk."
-            )
+            raise ValueError(f"Unknown Laplacian {kind!r}. Choose from combinatorial, normalized, random-walk.")
         diagonal = degrees if kind == "combinatorial" else np.sign(degrees)
         return (scipy.sparse.diags_array(diagonal, format="csr") - matrix).astype(self._adjacency.dtype)
 

@@ -16,9 +16,7 @@ from .tiles import Tile, fill, lanes, load, one_vector, store
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 
 
-def update(
-    weights: np.ndarray, gradient: np.ndarray, moments: np.ndarray, count: int, lr: float, decay: float
-) -> None:
+def update(weights: np.ndarray, gradient: np.ndarray, moments: np.ndarray, count: int, lr: float, decay: float) -> None:
     """Take step number `count`, in place. The weights and gradient are one row, and the moments two."""
     size, dtype = weights.size, weights.dtype
     blocks = (

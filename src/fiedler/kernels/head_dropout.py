@@ -28,9 +28,7 @@ def product(pattern: Pattern | None, x: np.ndarray, weight: np.ndarray, heads: i
     return out
 
 
-def weight_gradient(
-    pattern: Pattern | None, x: np.ndarray, gradient: np.ndarray, heads: int, mask: Mask
-) -> np.ndarray:
+def weight_gradient(pattern: Pattern | None, x: np.ndarray, gradient: np.ndarray, heads: int, mask: Mask) -> np.ndarray:
     """The gradient to `weight`, from that to the product."""
     (n_rows, n_columns), entries = _entries(pattern, x)
     gradient = readable(gradient, n_rows, gradient.shape[-1], x.dtype)
@@ -39,9 +37,7 @@ def weight_gradient(
     fixed = parts, n_columns, *entries
     for tile, columns, own in head_panels(gradient, heads):
         blocks = gradient[:, columns], sums[:, columns]
-        _weight_gradient(
-            tile, parts, ENTRY_COST * x.size // parts, *fixed, *mask.for_part(own.start), *blocks
-        )
+        _weight_gradient(tile, parts, ENTRY_COST * x.size // parts, *fixed, *mask.for_part(own.start), *blocks)
     return add_partial_sums(sums, parts)
 
 

@@ -18,9 +18,7 @@ class Targets:
         self.rows, self.columns, self.shape = rows.astype(np.int64), columns.astype(np.int64), shape
 
 
-def cross_entropy(
-    scores: np.ndarray, targets: Targets, with_gradient: bool
-) -> tuple[float, float, np.ndarray]:
+def cross_entropy(scores: np.ndarray, targets: Targets, with_gradient: bool) -> tuple[float, float, np.ndarray]:
     """The mean loss, the accuracy, and the loss's gradient to the scores, which is junk unless asked for."""
     dtype, count = scores.dtype, len(targets.rows)
     scores = readable(scores, *targets.shape, dtype)

@@ -37,9 +37,7 @@ class Pattern:
         self.indptr.flags.writeable = self.indices.flags.writeable = False
 
     @classmethod
-    def from_entries(
-        cls, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
-    ) -> tuple[Self, np.ndarray]:
+    def from_entries(cls, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> tuple[Self, np.ndarray]:
         """The pattern of entries in any order, and the place in that list of each stored entry."""
         _check_range(rows, shape[0])
         # Transposing a matrix with one entry in each row is SciPy's counting sort: linear and stable.

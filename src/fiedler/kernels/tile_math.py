@@ -69,9 +69,7 @@ def exp_negative(typing: Any, tile: Any) -> Any:
         return builder.select(underflows, number(0.0), result)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.pack_array(
-            builder, [exponential(builder, x) for x in vectors_of(builder, arguments[0])]
-        )
+        return cgutils.pack_array(builder, [exponential(builder, x) for x in vectors_of(builder, arguments[0])])
 
     return tile(tile), emit
 

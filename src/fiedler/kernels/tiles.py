@@ -226,9 +226,7 @@ def at(typing: Any, array: Any, index: Any) -> Any:
         indices = cgutils.unpack_tuple(builder, arguments[1]) if array.ndim > 1 else [arguments[1]]
         return builder.load(cgutils.get_item_pointer(context, builder, array, fields, indices))
 
-    return array.dtype(
-        array, types.UniTuple(types.int64, array.ndim) if array.ndim > 1 else types.int64
-    ), emit
+    return array.dtype(array, types.UniTuple(types.int64, array.ndim) if array.ndim > 1 else types.int64), emit
 
 
 def _define_arithmetic(functions: list[Callable[..., Any]], instruction: str) -> None:
@@ -238,9 +236,7 @@ def _define_arithmetic(functions: list[Callable[..., Any]], instruction: str) ->
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pairs = zip(*(vectors_of(builder, tile) for tile in arguments), strict=True)
         # "contract" allows fused multiply-add and nothing else: NaN and infinity keep their meaning.
-        return cgutils.pack_array(
-            builder, [getattr(builder, instruction)(*pair, flags=["contract"]) for pair in pairs]
-        )
+        return cgutils.pack_array(builder, [getattr(builder, instruction)(*pair, flags=["contract"]) for pair in pairs])
 
     for function in functions:
         type_callable(function)(lambda context: result_type)

@@ -32,9 +32,7 @@ class Projection(NamedTuple):
             values = self._activated(x, self.mask)
             return [None if w is None else sparse.step(self.pattern, values, w, bias=bias) for w in weights]
         outs = [None if w is None else allocate(len(x), w.shape[1], x.dtype) for w in weights]
-        used = [
-            (np.ascontiguousarray(w), out) for w, out in zip(weights, outs, strict=True) if out is not None
-        ]
+        used = [(np.ascontiguousarray(w), out) for w, out in zip(weights, outs, strict=True) if out is not None]
         for rows, mask in self._pieces(x):
             piece = self._activated(x[rows], mask)
             for weight, out in used:
@@ -49,9 +47,7 @@ class Projection(NamedTuple):
         wanted = [g if wants else None for g, wants in zip(gradients, wants_weights, strict=True)]
         if self.pattern is not None:
             values = self._activated(x, self.mask)
-            to_weights = [
-                None if g is None else sparse.transposed_product(self.pattern, values, g) for g in wanted
-            ]
+            to_weights = [None if g is None else sparse.transposed_product(self.pattern, values, g) for g in wanted]
             if not used:
                 return None, to_weights
             to_values = np.sum([sparse.sampled_product(self.pattern, *pair) for pair in used], axis=0)
@@ -59,20 +55,20 @@ class Projection(NamedTuple):
 
         to_x = allocate(len(x), x.shape[1], x.dtype) if used else None
         used = [(gradient, weight.T.copy()) for gradient, weight in used]
-        to_weights = [None] * len(weights)
+        totals: list[Any] = [None] * len(weights)
         for rows, mask in self._pieces(x):
             piece = self._activated(x[rows], mask)
             for k, gradient in enumerate(wanted):
                 if gradient is not None:
                     part = dense.transposed_product(piece, gradient[rows])
-                    to_weights[k] = part if rows.start == 0 else np.add(part, to_weights[k], out=part)
+                    totals[k] = part if rows.start == 0 else np.add(part, totals[k], out=part)
             if to_x is not None:
                 to_piece = to_x[rows]
                 for k, (gradient, weight) in enumerate(used):
                     dense.product(gradient[rows], weight, to_piece if k else None, to_piece)
                 if self._changes_input:
                     activate_backward(to_piece, piece, self.activation, mask, to_piece)
-        return to_x, to_weights
+        return to_x, totals
 
     @property
     def _changes_input(self) -> bool:

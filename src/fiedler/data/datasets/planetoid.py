@@ -60,9 +60,7 @@ def load(name: str) -> NodeData:
     features = scipy.sparse.vstack([allx, tx, blank], format="csr")[stored_row]
     labels = np.concatenate([ally, ty, [UNKNOWN]])[stored_row]
     graph = Graph.from_edges(source, target, nodes=np.arange(n_nodes))
-    return NodeData(
-        graph, features, labels, np.arange(len(y)), np.arange(len(y), len(y) + N_VAL), test, name=name
-    )
+    return NodeData(graph, features, labels, np.arange(len(y)), np.arange(len(y), len(y) + N_VAL), test, name=name)
 
 
 def _read(path: Path, parse: Callable[[bytes], Any]) -> Any:
