@@ -53,11 +53,8 @@ class FeatureScaler:
             features = (dense - self.offset) * self.factor
         elif self.factor is not None:
             features = features @ scipy.sparse.diags_array(self.factor)
-        elif self.method == "rows" and isinstance(features, np.ndarray):
-            features = features * _inverse(abs(features).sum(axis=1, keepdims=True))
         elif self.method == "rows":
-            factors = np.repeat(_inverse(abs(features).sum(axis=1)), np.diff(features.indptr))
-            features = type(features)((features.data * factors, features.indices, features.indptr), features.shape)
+            features = _divided_by_row_sums(features)
         return features.astype(np.float32, copy=False)
 
 
@@ -86,6 +83,14 @@ def _suitable_method(features: Features) -> Scaling:
     counts = np.bincount(features.indices, features.data != 0)
     typical = np.bincount(features.indices, features.data)[counts > 0] / counts[counts > 0]
     return "rows" if len(typical) == 0 or typical.max() <= COMPARABLE * np.median(typical) else "columns"
+
+
+def _divided_by_row_sums(features: Features) -> Features:
+    factors = _inverse(abs(features).sum(axis=1))
+    if isinstance(features, np.ndarray):
+        return features * factors[:, None]
+    values = features.data * np.repeat(factors, np.diff(features.indptr))
+    return scipy.sparse.csr_array((values, features.indices, features.indptr), features.shape)
 
 
 def _inverse(values: np.ndarray) -> np.ndarray:

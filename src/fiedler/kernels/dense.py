@@ -36,7 +36,7 @@ def transposed_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """`x.T @ y` for two tall blocks."""
     (n_rows, height), width = x.shape, y.shape[-1]
     y = readable(y, n_rows, width, x.dtype)
-    parts = count_partial_sums(x.size // 3, height)
+    parts = count_partial_sums(x.size // 3, height, width * y.itemsize)
     sums = zeros(parts * height, width, x.dtype)
     _transposed_product.by_panel(parts, x.size // (3 * parts), (parts, x.T), (y, sums), _panel_vectors())
     return add_partial_sums(sums, parts)

@@ -32,7 +32,7 @@ def weight_gradient(pattern: Pattern | None, x: np.ndarray, gradient: np.ndarray
     """The gradient to `weight`, from that to the product."""
     (n_rows, n_columns), entries = _entries(pattern, x)
     gradient = readable(gradient, n_rows, gradient.shape[-1], x.dtype)
-    parts = count_partial_sums(4 * ENTRY_COST * x.size, 8 * n_columns)
+    parts = count_partial_sums(ENTRY_COST * x.size, n_columns, gradient.shape[1] * x.itemsize)
     sums = zeros(parts * n_columns, gradient.shape[1], x.dtype)
     fixed = parts, n_columns, *entries
     for tile, columns, own in head_panels(gradient, heads):

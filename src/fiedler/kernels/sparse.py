@@ -6,7 +6,7 @@ from .blocks import readable, writable, zeros
 from .pattern import Pattern
 from .runtime import MIN_PARALLEL_WORK, Kernel, share
 from .tile_math import lane_sum
-from .tiles import Tile, at, fill, load, prefetch, store
+from .tiles import CACHE_LINE_BYTES, Tile, at, fill, load, prefetch, store
 
 # A block larger than this leaves the core's own cache, so its rows are fetched LOOKAHEAD entries early.
 PREFETCH_ABOVE_BYTES = 1 << 21
@@ -88,19 +88,20 @@ def transposed_product(pattern: Pattern, values: np.ndarray, y: np.ndarray) -> n
     """`S.T @ y` without building the transpose: for a matrix that is used once and has few columns."""
     (n_rows, n_columns), width = pattern.shape, y.shape[-1]
     y = readable(y, n_rows, width, values.dtype)
-    parts = count_partial_sums(pattern.n_entries, n_columns)
+    parts = count_partial_sums(pattern.n_entries, n_columns, width * y.itemsize)
     sums = zeros(parts * n_columns, width, values.dtype)
     fixed = parts, pattern.indptr, pattern.indices, pattern.check(values), n_columns
     _scatter.by_panel(parts, pattern.n_entries // parts, fixed, (y, sums))
     return add_partial_sums(sums, parts)
 
 
-def count_partial_sums(work: int, result_rows: int) -> int:
+def count_partial_sums(updates: int, result_rows: int, row_bytes: int) -> int:
     """How many private copies of a result to sum into: few enough that adding them up is cheap.
 
     The thread count plays no part, so that it cannot change the rounding.
     """
-    affordable = min(MAX_PARTIAL_SUMS, 2 * work // MIN_PARALLEL_WORK, work // (16 * result_rows + 1))
+    work = updates * -(-row_bytes // CACHE_LINE_BYTES)
+    affordable = min(MAX_PARTIAL_SUMS, 2 * work // MIN_PARALLEL_WORK, updates // (16 * result_rows + 1))
     return 1 << max(0, affordable.bit_length() - 1)
 
 
