@@ -1,0 +1,133 @@
+"""From text to rows of cells, each with its line number.
+
+Arrow's own CSV reader is not used here: it wants rows of one length, splits on one character only, and takes an
+unclosed quote to the end of the file without a word.
+"""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .separators import WHITESPACE, find_separator, named_separator
+from .text import read_text
+
+SAMPLE = 200
+BATCH = 500  # Few enough lists at a time that they do not set off the garbage collector.
+TEXT = pa.large_string()
+MARKED = r"^\s*[#%]"
+# A mark that touches a word may begin an id, such as a hashtag.
+PLAIN_COMMENT = r"^\s*[#%]([#% ]|$)"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows that are neither blank nor comments. Row i is `cells[starts[i] : starts[i] + lengths[i]]`."""
+
+    cells: pa.Array
+    starts: np.ndarray
+    lengths: np.ndarray
+    extents: np.ndarray  # The lengths without any blank cells at the end.
+    lines: np.ndarray
+    marked: np.ndarray  # Whether the line starts with an unquoted # or %.
+    separator: str
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, row: int) -> list[str]:
+        return self.cells.slice(self.starts[row], self.extents[row]).to_pylist()
+
+
+def read_rows(path: Path, separator: str | None, comments: bool | None, may_be_one_column: bool) -> Rows:
+    """Split a file into trimmed cells."""
+    text = read_text(path)
+    has_quotes, has_marks = '"' in text, comments is not False and ("#" in text or "%" in text)
+    lines = pc.split_pattern(pa.array([text], TEXT), "\n").flatten()
+    del text
+    marked = matches(lines, MARKED) if has_marks else np.zeros(len(lines), bool)
+    ignored = _is_blank(pc.ascii_trim_whitespace(lines))
+    ignored[marked] = True if comments else matches(lines.filter(marked), PLAIN_COMMENT)
+    if ignored.all():
+        raise ValueError(f"{path}: the file is empty, or has only comments.")
+
+    plain = ~(ignored | marked)
+    sample = lines.take(np.flatnonzero(plain if plain.any() else ~ignored)[:SAMPLE]).to_pylist()
+    separator = named_separator(separator) if separator else find_separator(sample, may_be_one_column)
+    if separator == WHITESPACE:
+        lines = pc.ascii_trim_whitespace(lines)
+    if has_quotes and matches(lines.filter(~ignored), '"').any():
+        records, positions = _split_quoted(path, lines, ignored, separator)
+    else:
+        lines, positions = lines.filter(~ignored), np.flatnonzero(~ignored)
+        records = pc.ascii_split_whitespace(lines) if separator == WHITESPACE else pc.split_pattern(lines, separator)
+    del lines
+
+    cells, offsets = pc.utf8_trim_whitespace(records.flatten()), records.offsets.to_numpy()
+    del records
+    starts, lengths, marked = offsets[:-1], np.diff(offsets), marked[positions]
+    extents, blank = lengths, _is_blank(cells)
+    if blank.any():
+        last_filled = np.maximum.reduceat(np.where(blank, -1, np.arange(len(cells))), starts)
+        extents = np.maximum(last_filled + 1 - starts, 0)
+    kept = (extents > 0) & ~_misfit_comments(marked, extents)
+    if not kept.any():
+        raise ValueError(f"{path}: every cell is empty.")
+    return Rows(cells, starts[kept], lengths[kept], extents[kept], positions[kept] + 1, marked[kept], separator)
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    """A mask of the cells in which the regular expression is found."""
+    return np.array(pc.match_substring_regex(cells, pattern))
+
+
+def _is_blank(cells: pa.Array) -> np.ndarray:
+    return pc.binary_length(cells).to_numpy() == 0
+
+
+def _misfit_comments(marked: np.ndarray, extents: np.ndarray) -> np.ndarray:
+    """Marked rows that cannot be part of the table: above it and of another width, or one cell in a wide table."""
+    if marked.all() or not marked.any():
+        return np.zeros_like(marked)
+    width = extents[~marked][:SAMPLE].max()
+    above = np.logical_and.accumulate(marked)
+    return (above & (extents != width)) | (marked & (extents == 1) & (width > 1))
+
+
+def _split_quoted(path: Path, lines: pa.Array, ignored: np.ndarray, separator: str) -> tuple[pa.Array, np.ndarray]:
+    """Records that may span lines, and the position of the first line of each."""
+    positions: list[int] = []
+    between_records = True
+
+    def feed() -> Iterator[str]:
+        nonlocal between_records
+        for start in range(0, len(lines), BATCH):
+            batch = zip(lines.slice(start, BATCH).to_pylist(), ignored[start : start + BATCH].tolist(), strict=True)
+            for position, (line, is_ignored) in enumerate(batch, start):
+                if between_records:
+                    if is_ignored:
+                        continue
+                    positions.append(position)
+                    between_records = False
+                yield (line.replace("\t", " ") if separator == WHITESPACE else line) + "\n"
+
+    def records() -> Iterator[list[str]]:
+        nonlocal between_records
+        for record in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+            between_records = True
+            yield record
+
+    try:
+        stream = records()
+        batches = [pa.array(batch, pa.list_(TEXT)) for batch in iter(lambda: list(islice(stream, BATCH)), [])]
+    except csv.Error as error:
+        raise ValueError(
+            f"{path}, line {positions[-1] + 1}: a quoted cell does not end properly ({error}). "
+            'Put quotes around the whole cell, and write a quote inside it as "".'
+        ) from None
+    return pa.concat_arrays(batches), np.array(positions)

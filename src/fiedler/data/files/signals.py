@@ -1,0 +1,93 @@
+"""Tables of signals, joined to a graph by id."""
+
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ...graph import Graph
+from .ids import as_text, positions_in, unescape_formulas
+from .keyed import read_keyed_table
+from .numbers import MISSING, read_numbers
+from .rows import TEXT, matches
+from .table import Table
+from .writing import NamedColumns
+
+
+@dataclass(frozen=True)
+class SignalTable:
+    """Signals in the graph's row order, and what it takes to write others like them."""
+
+    values: np.ndarray  # (n_nodes, n_signals)
+    names: list[str]
+    id_name: str
+    ids: np.ndarray
+    file_order: np.ndarray  # The graph's rows as the file lists them, and then those that it lacks.
+
+    def with_values(self, values: np.ndarray) -> NamedColumns:
+        """The file's table with other values, `(n_nodes, n_signals)`, for `write_table`."""
+        return [(self.id_name, self.ids[self.file_order]), *zip(self.names, values[self.file_order].T, strict=True)]
+
+
+def read_signals(path: str | os.PathLike[str], graph: Graph, *, allow_missing: bool = True) -> SignalTable:
+    """Read a table with a row for each node and a column for each signal.
+
+    The ids are in the column named `id`, or else in the first. Blanks, and nodes without a row, are NaN, or
+    an error unless `allow_missing`. A column of words is left out, with a warning.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> path = getfixture("tmp_path") / "signals.csv"
+    >>> _ = path.write_text("id,height\\n2,1.5\\n0,4\\n1,\\n")
+    >>> read_signals(path, fd.generators.path(3)).values.ravel()
+    array([4. , nan, 1.5])
+    """
+    known = as_text(graph.nodes)
+    keyed = read_keyed_table(Path(path).expanduser(), known, all_known=True)
+    table, rows = keyed.table, positions_in(keyed.ids, known)
+    if (unknown := rows < 0).any():
+        row = int(unknown.argmax())
+        raise table.error(
+            row,
+            keyed.id_column,
+            f"{keyed.ids[row].as_py()!r} is not a node of the graph ({unknown.sum():,} of {len(rows):,} ids are not). "
+            + (
+                "Call the column of ids 'id', and spell them as the graph does."
+                if unknown.all()
+                else "Correct or remove the row. If it is a node without edges, list it with nodes= (--nodes)."
+            ),
+        )
+    columns = _signal_columns(table, keyed.id_column)
+    values = np.full((graph.n_nodes, len(columns)), np.nan)
+    values[rows] = np.column_stack([read_numbers(table, column) for column in columns])
+    absent = np.setdiff1d(np.arange(graph.n_nodes), rows)
+    if not allow_missing:
+        cure = "Fill in the gaps first, for example with `fiedler interpolate`."
+        if len(absent):
+            example = known[absent[0]].as_py()
+            raise ValueError(f"{table.path}: no row for {len(absent):,} of the nodes, such as {example!r}. {cure}")
+        if (gaps := np.argwhere(np.isnan(values[rows]))).size:
+            raise table.error(gaps[0, 0], columns[gaps[0, 1]], f"the value is missing. {cure}")
+    names = table.names or ["id", *(f"signal_{column}" for column in columns)]
+    names = unescape_formulas(pa.array(names, TEXT)).to_pylist()
+    id_name, order = names[keyed.id_column] or "id", np.concatenate([rows, absent])
+    return SignalTable(values, [names[column] for column in columns], id_name, graph.nodes, order)
+
+
+def _signal_columns(table: Table, id_column: int) -> list[int]:
+    columns = []
+    for column, cells in enumerate(table.columns):
+        # Unnamed and before the ids, it is the row numbers that pandas and R write.
+        if column == id_column or (column < id_column and table.names and not table.names[column]):
+            continue
+        if matches(cells, r"^\PL*\pN").any() or matches(cells, MISSING).all():
+            columns.append(column)
+        else:
+            warnings.warn(f"{table.path}: column {table.name(column)} has no numbers, and is left out.", stacklevel=3)
+    if not columns or not len(table):
+        raise ValueError(f"{table.path}: there are no values. Give each node a row with its id and then numbers.")
+    return columns

@@ -1,0 +1,90 @@
+"""Tables out, as CSV that is safe in a spreadsheet and reads back as it was."""
+
+import gzip
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ...graph import Graph
+from .ids import escape_formulas
+from .rows import TEXT, matches
+from .text import FOREIGN_SUFFIXES, MATRIX_SUFFIXES, is_gzip, suffix_of
+
+NamedColumns = Sequence[tuple[str, np.ndarray]]
+_NEEDS_QUOTES = r'[",;|\t\r\n]|^[#%]'
+
+
+def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Raise unless a table can go there without replacing an input. Call it before long work."""
+    if suffix_of(path) in FOREIGN_SUFFIXES + MATRIX_SUFFIXES:
+        raise ValueError(f"{path}: the output is a text table. End its name in .csv, .tsv or .csv.gz.")
+    if not path.resolve().parent.is_dir():
+        raise ValueError(f"{path}: there is no folder {path.resolve().parent}. Make it first.")
+    if path.exists():
+        if not path.is_file():
+            raise ValueError(f"{path} is a folder or a device. Give the output the name of a file.")
+        if any(source.exists() and path.samefile(source) for source in inputs):
+            raise ValueError(f"{path} is an input, and would be overwritten. Give the output another name.")
+
+
+def write_table(path: Path, columns: NamedColumns, inputs: Iterable[Path] = ()) -> None:
+    """Write `(n_rows,)` columns as CSV, or TSV if the name says so. The file appears whole or not at all.
+
+    NaN is blank. Text that a spreadsheet would run gets an apostrophe, which the readers here take off again.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "table.csv"
+    >>> write_table(path, [("id", np.array(["007", "=A1"])), ("x", np.array([0.5, np.nan]))])
+    >>> path.read_text().split()
+    ['id,x', '007,0.5', "'=A1,"]
+    """
+    check_output(path, inputs)
+    target = path.resolve()
+    with TemporaryDirectory(prefix=".fiedler-", dir=target.parent) as folder:
+        draft = Path(folder, target.name)
+        with (gzip.open if is_gzip(path) else open)(draft, "wb") as file:
+            _write(file, columns, "\t" if suffix_of(path) == ".tsv" else ",")
+        if target.exists():
+            shutil.copymode(target, draft)
+        os.replace(draft, target)
+
+
+def print_table(columns: NamedColumns) -> None:
+    """Write the same CSV to standard output."""
+    sys.stdout.flush()
+    _write(sys.stdout.buffer, columns, ",")
+
+
+def edge_columns(graph: Graph) -> NamedColumns:
+    """An edge list that reads back as this graph. A node without edges is listed with itself, at weight 0."""
+    source, target, weight = graph.edges
+    alone = np.flatnonzero(graph.degrees == 0)
+    return [
+        ("source", graph.nodes[np.concatenate([source, alone])]),
+        ("target", graph.nodes[np.concatenate([target, alone])]),
+        ("weight", np.concatenate([weight, np.zeros(len(alone))])),
+    ]
+
+
+def _write(file: IO[bytes] | gzip.GzipFile, columns: NamedColumns, separator: str) -> None:
+    names = escape_formulas(pa.array([name for name, _ in columns], TEXT))
+    arrays = [
+        escape_formulas(pa.array(values, TEXT)) if values.dtype.kind == "U" else pa.array(values, from_pandas=True)
+        for _, values in columns
+    ]
+    # Arrow's "needed" quotes all text, so it is asked for only where some cell does need it.
+    header, body = (
+        "needed" if any(matches(cells, _NEEDS_QUOTES).any() for cells in part if cells.type == TEXT) else "none"
+        for part in ([names], arrays)
+    )
+    options = pyarrow.csv.WriteOptions(delimiter=separator, quoting_style=body, quoting_header=header)
+    pyarrow.csv.write_csv(pa.table(arrays, names=names.to_pylist()), file, options)
