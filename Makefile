@@ -18,6 +18,7 @@ lint: .venv/installed
 
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.analysis
 
 accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy

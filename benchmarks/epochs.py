@@ -33,7 +33,7 @@ MEMORY_HEADER = ["Model", "fiedler adds, MB", "PyG adds", "Share", "fiedler proc
 
 
 def settings_for(model, name, epochs):
-    wider = {"hidden": 128} if name == "large" and model != "gat" else {}
+    wider = {"hidden": 128, "bias": False} if name == "large" and model != "gat" else {}
     return {"max_epochs": epochs, "early_stopping": False, **wider}
 
 

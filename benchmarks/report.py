@@ -57,7 +57,7 @@ def publish(page, name, header, rows, note="", write=True):
     if write:
         path, table = DOCS / page, "\n".join([*lines, "", note]).strip()
         marked = f"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-        text, found = re.subn(marked, lambda _: table + "\n", path.read_text(encoding="utf-8"))
+        text, found = re.subn(marked, lambda _: table + "\n", path.read_text(encoding="utf-8"), count=1)
         if found != 1:
             raise ValueError(f"{path} must have one place for the table {name!r}.")
         path.write_text(text, encoding="utf-8")

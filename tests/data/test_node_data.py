@@ -48,13 +48,14 @@ def scaled(features, method="auto"):
 
 
 def test_scaling_suits_the_features(rng):
-    counts = rng.poisson(0.05, (200, 30)).astype(float)
+    counts = rng.poisson(0.05, (200, 130)).astype(float)
     method, rows = scaled(counts)
     assert method == "rows"
     np.testing.assert_allclose(rows, counts / np.maximum(counts.sum(axis=1, keepdims=True), 1), rtol=1e-6)
+    assert scaled(counts[:, :10])[0] == "columns"
     assert scaled(rng.standard_normal((200, 5)))[0] == "none"
     assert scaled(counts * rng.choice([-1, 1], counts.shape))[0] == "columns"
-    assert scaled(np.column_stack([counts, rng.uniform(1e4, 9e4, 200)]))[1].max(axis=0).tolist() == [1] * 31
+    assert scaled(np.column_stack([counts, rng.uniform(1e4, 9e4, 200)]))[1].max(axis=0).tolist() == [1] * 131
     _, mixed = scaled(rng.normal([30, 5e4, 0.1], [10, 1e4, 0], (200, 3)))
     np.testing.assert_allclose([mixed.mean(axis=0), mixed.std(axis=0)], [[0, 0, 0], [1, 1, 0]], atol=1e-6)
     np.testing.assert_allclose(scaled(np.array([[0.2, 0, 0.6]]), "rows")[1], [[0.25, 0, 0.75]])

@@ -38,6 +38,7 @@ def test_changes_are_recorded():
     assert (graph.adjacency != path(3).adjacency).nnz == 0
     assert (graph.changes.merged, graph.changes.self_loops, graph.changes.zero_weights) == (2, 1, 1)
     assert fd.Graph(graph.adjacency).changes.describe() == []
+    assert fd.Graph([[0, 1, 1], [1, 0, 0], [0, 0, 0]]).changes.one_way == 1
 
 
 @pytest.mark.parametrize(("combine", "weight"), [("max", 6), ("min", 1), ("mean", 3), ("sum", 9)])
@@ -73,8 +74,9 @@ def test_a_graph_cannot_change():
     graph = pickle.loads(pickle.dumps(fd.Graph(matrix)))
     matrix.data[:] = 5
     graph.laplacian().data[:] = 5
-    graph.adjacency.data = np.zeros(2)
-    for array in (graph.adjacency.data, graph.nodes, graph.degrees):
+    graph.adjacency.data[:] = 5
+    graph.adjacency_view.data = np.zeros(2)
+    for array in (graph.adjacency_view.data, graph.nodes, graph.degrees):
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 3
     assert graph.laplacian().toarray().tolist() == [[1, -1], [-1, 1]]
@@ -96,6 +98,7 @@ def test_a_graph_cannot_change():
         (lambda: fd.Graph.from_edges([0], [5], nodes=[0, 1]), "ends at 5"),
         (lambda: fd.Graph.from_edges(["0"], ["1"], nodes=[0, 1]), "text and others are numbers"),
         (lambda: fd.Graph.from_edges(["a", None], ["b", "c"]), "missing id at position 1"),
+        (lambda: fd.Graph.from_edges(["a", np.nan], ["b", "c"]), "missing id at position 1"),
         (lambda: path(2).laplacian("sym"), "Choose from"),
     ],
 )

@@ -24,8 +24,8 @@ def test_step_matches_scipy_and_writes_only_its_own_columns(rng, dtype, width):
     matrix, pattern = random_matrix(rng, (37, 37), 0.08, dtype)
     x, previous, addend = rng.standard_normal((3, 37, width)).astype(dtype)
     frame = np.full((39, width + 2), 7, dtype)
-    sparse.step(pattern, matrix.data, x, 2, -3, 0.5, previous, addend, x[:1], frame[1:-1, 1:-1])
-    close(frame[1:-1, 1:-1], 2 * (matrix @ x) - 3 * x + 0.5 * previous + addend + x[:1])
+    sparse.step(pattern, matrix.data, x, 2, -3, 0.5, previous, addend, x[1:2], x[:1], frame[1:-1, 1:-1])
+    close(frame[1:-1, 1:-1], 2 * (matrix @ x) - 3 * x + 0.5 * previous + x[1] * addend + x[0])
     assert np.count_nonzero(frame == 7) == frame.size - x.size
 
 

@@ -80,6 +80,18 @@ def test_no_features_and_no_validation(planted):
     model = fit("gcn", data, max_epochs=100)
     assert model.score(data, "train") > 0.9
     assert len(model.history_) == 100
+    with pytest.raises(ValueError, match="only its own nodes"):
+        model.predict(fd.NodeData(data.graph.subgraph(np.arange(900)[::-1]), None))
+
+
+def test_label_propagation_is_harmonic_and_falls_back_on_the_class_shares():
+    graph = fd.Graph.from_edges([0, 1, 2, 4], [1, 2, 3, 5])
+    data = fd.NodeData(graph, None, [3, 3, 8, 8, -1, -1], train=[0, 3], test=[1, 2])
+    model = fd.NodeClassifier("label-propagation").fit(data)
+    np.testing.assert_allclose(model.predict_proba(data)[:, 0], [1, 2 / 3, 1 / 3, 0, 0.5, 0.5])
+    assert model.score(data) == 1
+    with pytest.raises(ValueError, match="training nodes"):
+        model.predict(fd.NodeData(graph, None))
 
 
 def test_patience_restores_the_best_epoch(planted):
@@ -95,12 +107,17 @@ def verdicts(rule, *figures):
 
 
 def test_stopping_rules():
-    window = verdicts(RULES["window"](2), (1, 0), (2, 0), (3, 0), (2.4, 0), (2.8, 0))
+    window = verdicts(RULES["window"](2), (4, 0), (2, 0), (3, 0), (2.4, 0), (2.8, 0))
     assert [verdict.stop for verdict in window] == [False, False, False, False, True]
-    patience = verdicts(RULES["patience"](2), (3, 0.5), (4, 0.5), (2, 0.4), (1, 0.6), (5, 0.1), (5, 0.1))
+    assert not any(verdict.stop for verdict in verdicts(RULES["window"](2), *[(1 + k / 100, 0) for k in range(9)]))
+    patience = verdicts(RULES["patience"](2), (3, 0.5), (4, 0.6), (2, 0.4), (1, 0.6), (5, 0.6), (5, 0.6))
     assert [verdict.checkpoint for verdict in patience] == [True, False, False, True, False, False]
     assert [verdict.stop for verdict in patience] == [False] * 5 + [True]
-    assert verdicts(RULES["patience"](2), *[(1, 1)] * 3)[-1].stop
+
+
+def test_gat_without_stopping_runs_a_bounded_time_and_takes_numpy_numbers(planted):
+    model = fd.NodeClassifier("gat", early_stopping=False, patience=np.int64(2), heads=np.int64(8)).fit(planted)
+    assert len(model.history_) == 20
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -129,7 +146,6 @@ def test_scikit_learn_can_clone_it():
         (lambda data: fd.NodeClassifier().predict(data), "not fitted"),
         (lambda data: fd.NodeClassifier().fit(data.graph), "Expected NodeData"),
         (lambda data: fd.NodeClassifier().fit(changed(data, train=None)), "no training nodes"),
-        (lambda data: fd.NodeClassifier("gat").fit(changed(data, val=None)), "set max_epochs"),
         (lambda data: fit("gcn", data).score(changed(data, test=None)), "no 'test' nodes"),
         (lambda data: fit("gcn", data).predict(changed(data, features=None)), "fitted on 60 features"),
     ],

@@ -41,6 +41,7 @@ def test_networks_match_the_dense_formula(rng, model, settings, terms, name):
     [
         {"K": 3},
         {"hidden": 0},
+        {"hidden": True},
         {"hidden": 2.5},
         {"dropout": 1},
         {"lr": np.nan},

@@ -199,6 +199,39 @@ def test_compile_and_autocast():
         assert torch.equal(layer(x.bfloat16(), EDGES), layer(x, EDGES))
 
 
+def test_weights_as_a_column_or_in_half_precision():
+    layer, x = fd.nn.GCNConv(3, 2), torch.ones(12, 3)
+    weight = torch.ones(46, 1, dtype=torch.bfloat16, requires_grad=True)
+    assert torch.equal(layer(x, EDGES, weight), layer(x, EDGES))
+    assert fd.nn.dropout(x.bfloat16()).dtype == torch.float32
+
+
+def test_an_empty_batch(layer):
+    assert layer(random(0, 12, 3), EDGES).shape == (0, 12, len(layer.bias))
+
+
+def test_hooks_on_a_weight_run():
+    layer = fd.nn.GCNConv(3, 2)
+    torch.nn.utils.spectral_norm(layer.lin)
+    layer(torch.rand(12, 3), EDGES).sum().backward()
+    assert layer.lin.weight_orig.grad.any()
+
+
+def test_a_lazy_layer_can_be_saved_and_first_used_for_inference():
+    layer, x = fd.nn.GCNConv(-1, 2), torch.rand(12, 3)
+    layer.load_state_dict(layer.state_dict())
+    with torch.inference_mode():
+        layer(x, EDGES)
+    layer(x, EDGES).sum().backward()
+    assert layer.lin.weight.grad.shape == (2, 3)
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit")
+def test_tracing_is_refused(layer):
+    with torch.no_grad(), pytest.raises(RuntimeError, match="cannot be traced"):
+        torch.jit.trace(layer, (random(12, 3), EDGES))
+
+
 def test_second_derivatives_are_refused(layer):
     x = random(12, 3)
     with pytest.raises(RuntimeError, match="first derivatives only"):

@@ -18,5 +18,5 @@ def test_combine_is_the_adjoint_of_expand(rng):
         )
         basis[0, 2] = 0
         basis, x, terms = basis.tolist(), rng.random((7, 3)), rng.random((degree + 1, 7, 3))
-        *_, total = combine(operator.T, basis, list(terms.copy()))
+        *_, total = combine(operator.T, basis, terms[::-1].copy())
         np.testing.assert_allclose(np.vdot(list(expand(operator, basis, x)), terms), np.vdot(x, total))

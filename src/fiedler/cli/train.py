@@ -18,7 +18,7 @@ RECIPE = "Changes to the published recipe"
 
 def train(
     source: Source,
-    model: Annotated[str, typer.Option(help="gcn, chebnet, gat or mlp.")] = "gcn",
+    model: Annotated[str, typer.Option(help="gcn, chebnet, gat, mlp or label-propagation.")] = "gcn",
     runs: Annotated[int, typer.Option(min=1, help="How many seeds to train with.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
     as_json: AsJson = False,
@@ -79,14 +79,12 @@ def evaluate_with_progress(
     from rich.progress import Progress
 
     console, recipe = Console(stderr=True), fd.models.recipe_for(model, data.name, settings)
-    # Under a patience rule max_epochs is only a cap, so pace the bar by a typical run.
-    expected = min(recipe.max_epochs, 10 * recipe.patience) if recipe.stopping != "window" else recipe.max_epochs
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task(f"{model}: preparing", total=runs)
 
         def show(run: int, record: dict[str, float]) -> None:
             text = f"{model}: run {run + 1}/{runs}, epoch {record['epoch']:>3}, validation {record['val_accuracy']:.1%}"
-            progress.update(task, description=text, completed=run + min(record["epoch"] / expected, 0.99))
+            progress.update(task, description=text, completed=run + min(record["epoch"] / recipe.typical_epochs, 0.99))
 
         return fd.evaluate(data, model, runs=runs, seed=seed, on_epoch=None if progress.disable else show, **settings)
 

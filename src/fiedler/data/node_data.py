@@ -52,7 +52,7 @@ class NodeData:
         if not isinstance(graph, Graph):
             raise TypeError(f"Expected a Graph, not {type(graph).__name__}. Wrap a matrix in fd.Graph(...).")
         self.graph, self.name = graph, name
-        self.features = _checked_features(features, graph)
+        self.features, self.has_features = _checked_features(features, graph), features is not None
         self.labels = _checked_labels(labels, graph.n_nodes)
         self.train = self._checked_split("train", train)
         self.val = self._checked_split("val", val)

@@ -14,6 +14,8 @@ Scaling = Literal["auto", "rows", "columns", "none"]
 MAX_SPARSE_DENSITY = 0.2
 # Columns whose typical sizes are within this factor of one another count as having one unit.
 COMPARABLE = 20.0
+# Fewer columns than this are a table of measurements, not words, and a row's total is part of its meaning.
+MIN_VOCABULARY = 100
 # Rows that are enough to tell what kind of features these are.
 SAMPLE_ROWS = 2000
 
@@ -24,7 +26,7 @@ class FeatureScaler:
 
     "rows" divides each row by the sum of its magnitudes, as the papers do with word counts. "columns"
     standardises each column; sparse ones are divided by their largest magnitude instead, to stay sparse.
-    "auto" takes "rows" for sparse, non-negative columns of one unit, "none" for columns that are already
+    "auto" takes "rows" for many sparse, non-negative columns of one unit, "none" for columns that are already
     about standard, and "columns" for the rest.
     """
 
@@ -78,7 +80,7 @@ def _suitable_method(features: Features) -> Scaling:
         spread = sample.std(axis=0, dtype=np.float64)
         is_standard = (spread > 0.25) & (spread < 4) & (abs(sample.mean(axis=0, dtype=np.float64)) < 2 * spread)
         return "none" if is_standard.all() else "columns"
-    if features.data.min(initial=0) < 0:
+    if features.shape[1] < MIN_VOCABULARY or features.data.min(initial=0) < 0:
         return "columns"
     counts = np.bincount(features.indices, features.data != 0)
     typical = np.bincount(features.indices, features.data)[counts > 0] / counts[counts > 0]

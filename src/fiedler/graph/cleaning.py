@@ -24,6 +24,7 @@ class Changes:
     merged: int = 0
     conflicts: int = 0
     combine: Combine = "max"
+    one_way: int = 0
 
     def describe(self) -> list[str]:
         """One phrase for each kind of change that was made."""
@@ -31,6 +32,7 @@ class Changes:
             (self.self_loops, "dropped {:,} self-loop{}"),
             (self.zero_weights, "dropped {:,} listing{} with zero weight"),
             (self.merged, "merged {:,} listing{} of an edge that was already listed"),
+            (self.one_way, "made {:,} one-way edge{} undirected"),
             (self.conflicts, f"took the {self.combine} for {{:,}} edge{{}} with weights that disagree"),
         ]
         return [phrase.format(count, "s" * (count > 1)) for count, phrase in phrases if count]

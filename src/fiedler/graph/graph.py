@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar, get_args
 
 import numpy as np
 import scipy.sparse
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from .cleaning import Changes, Combine, clean_edges
 from .ids import as_ids, distinct_ids, rows_of
@@ -14,6 +14,11 @@ from .matrices import float_type, freeze, to_csr
 
 Laplacian = Literal["combinatorial", "normalized", "random-walk"]
 Derived = TypeVar("Derived")
+
+
+def check_laplacian(kind: str) -> None:
+    if kind not in get_args(Laplacian):
+        raise ValueError(f"Unknown Laplacian {kind!r}. Choose from {', '.join(get_args(Laplacian))}.")
 
 
 class Graph:
@@ -52,8 +57,9 @@ class Graph:
             raise ValueError(f"There are {len(ids):,} node ids for a matrix with {n_nodes:,} rows.")
         entries = matrix.tocoo(copy=False)
         matrix, changes = clean_edges(entries.row, entries.col, entries.data, ids, combine)
-        # A matrix lists each edge twice by nature, which is no change worth reporting.
-        self._adopt(matrix, ids, replace(changes, merged=0))
+        # A matrix lists each edge twice by nature, and a triangle once. Only a mixture is worth reporting.
+        one_way = matrix.nnz // 2 - changes.merged
+        self._adopt(matrix, ids, replace(changes, merged=0, one_way=one_way if changes.merged else 0))
 
     @classmethod
     def from_edges(
@@ -123,8 +129,24 @@ class Graph:
 
     @property
     def adjacency(self) -> scipy.sparse.csr_array:
-        """The symmetric matrix A of weights. Its arrays are read-only: copy it to change it."""
+        """A new copy of the symmetric matrix A of weights, which other libraries are free to change."""
+        return self._adjacency.copy()
+
+    @property
+    def adjacency_view(self) -> scipy.sparse.csr_array:
+        """The same matrix without a copy. Its arrays are read-only."""
         return scipy.sparse.csr_array(self._adjacency)
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The type of the weights: float32 or float64."""
+        return self._adjacency.dtype
+
+    @property
+    def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each edge once, sorted: the rows of its earlier and later end, and its weight."""
+        upper = scipy.sparse.triu(self._adjacency, format="coo")
+        return upper.row, upper.col, upper.data
 
     @property
     def degrees(self) -> np.ndarray:
@@ -137,8 +159,8 @@ class Graph:
 
         return self.derived("degrees", build)
 
-    def laplacian(self, kind: Laplacian = "combinatorial") -> scipy.sparse.csr_array:
-        """A new `(n_nodes, n_nodes)` Laplacian, in the dtype of the weights.
+    def laplacian(self, kind: Laplacian = "combinatorial", dtype: DTypeLike | None = None) -> scipy.sparse.csr_array:
+        """A new `(n_nodes, n_nodes)` Laplacian, by default in the dtype of the weights.
 
             combinatorial   D - A
             normalized      I - D^-1/2 A D^-1/2
@@ -154,6 +176,7 @@ class Graph:
                [-1.,  1.,  0.],
                [ 0.,  0.,  0.]])
         """
+        check_laplacian(kind)
         matrix, degrees = self._adjacency.astype(np.float64), self.degrees
         row_lengths = np.diff(matrix.indptr)
         if kind == "normalized":
@@ -161,10 +184,24 @@ class Graph:
             matrix.data /= np.repeat(roots, row_lengths) * roots[matrix.indices]
         elif kind == "random-walk":
             matrix.data /= np.repeat(degrees, row_lengths)
-        elif kind != "combinatorial":
-            raise ValueError(f"Unknown Laplacian {kind!r}. Choose from combinatorial, normalized, random-walk.")
         diagonal = degrees if kind == "combinatorial" else np.sign(degrees)
-        return (scipy.sparse.diags_array(diagonal, format="csr") - matrix).astype(self._adjacency.dtype)
+        return (scipy.sparse.diags_array(diagonal, format="csr") - matrix).astype(
+            dtype or self._adjacency.dtype, copy=False
+        )
+
+    def subgraph(self, rows: ArrayLike) -> "Graph":
+        """The graph on these rows, given as indices or a mask, with their ids.
+
+        Examples
+        --------
+        >>> import fiedler as fd
+        >>> fd.Graph.from_edges(["a", "b"], ["b", "c"]).subgraph([2, 1]).nodes.tolist()
+        ['c', 'b']
+        """
+        chosen = np.arange(self.n_nodes)[np.asarray(rows)]
+        graph = Graph.__new__(Graph)
+        graph._adopt(self._adjacency[chosen][:, chosen].sorted_indices(), distinct_ids(self._nodes[chosen]), Changes())
+        return graph
 
     def derived(self, key: Hashable, build: Callable[[], Derived]) -> Derived:
         """The result of `build()`, computed once for each key and kept as long as the graph."""

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 def as_ids(values: ArrayLike, what: str) -> np.ndarray:
     """A vector of numbers, or of text."""
     ids = np.asarray(values)
+    if ids.dtype.kind == "U" and not isinstance(values, np.ndarray):  # A NaN among text would become "nan".
+        ids = np.asarray(values, object)
     if ids.ndim != 1:
         raise ValueError(f"{what} must be a flat sequence of ids, but its shape is {ids.shape}.")
     if ids.dtype.kind in "fO" and (missing := np.flatnonzero((ids != ids) | np.equal(ids, None))).size:  # type: ignore[call-overload]

@@ -54,12 +54,13 @@ class Operator:
         previous: np.ndarray | None = None,
         *,
         addend: np.ndarray | None = None,
+        gain: np.ndarray | None = None,
         bias: np.ndarray | None = None,
         out: np.ndarray | None = None,
     ) -> np.ndarray:
-        """`a * (S @ x) + b * x + c * previous + addend + bias`, in one pass over memory.
+        """`a * (S @ x) + b * x + c * previous + gain * addend + bias`, in one pass over memory.
 
-        Blocks are `(n_nodes, width)` in the operator's dtype, and `bias` is `(1, width)`. `out` may be
-        `previous` or `addend`, but not `x`.
+        Blocks are `(n_nodes, width)` in the operator's dtype, and `gain` and `bias` are `(1, width)`.
+        `out` may be `previous` or `addend`, but not `x`.
         """
-        return sparse.step(self.pattern, self.values, x, a, b, c, previous, addend, bias, out)
+        return sparse.step(self.pattern, self.values, x, a, b, c, previous, addend, gain, bias, out)

@@ -14,7 +14,8 @@ from typing import Any
 import numba
 import numpy as np
 
-from .tiles import Tile, register_bytes, tile_for, zeros_maker
+from .entry import PACKED_BYTES, call, packer
+from .tiles import Tile, register_bytes, tile_for
 
 # Below this many vector operations, about 60 microseconds, waking other threads gains nothing.
 MIN_PARALLEL_WORK = 100_000
@@ -23,6 +24,11 @@ ROW_COST = 4
 
 # Numba's fallback pool aborts the process if two threads enter it, so latecomers run serially.
 _pool = threading.Lock()
+# Where the holder of that lock leaves its arguments for the threads.
+_packed = np.empty(PACKED_BYTES, np.uint8)
+_PACKED_ADDRESS = _packed.ctypes.data
+_EQUAL_ROWS = np.empty(0, np.int64)
+_EQUAL_ROWS.flags.writeable = False
 if hasattr(os, "register_at_fork"):
     # GNU OpenMP kills a forked child that uses the pool, so the child finds it taken for good.
     os.register_at_fork(after_in_child=lambda: _pool.acquire(blocking=False))
@@ -33,6 +39,18 @@ def jit(function: Callable[..., Any]) -> Any:
     return numba.njit(function, _nrt=False, error_model="numpy", no_cpython_wrapper=True)
 
 
+@functools.cache
+def compiled(function: Callable[..., Any]) -> Any:
+    """A serial function that may allocate, compiled on first use. It may call nothing of ours."""
+    return _cached(numba.njit(function, nogil=True, error_model="numpy"))
+
+
+def _cached(dispatcher: Any) -> Any:
+    with contextlib.suppress(RuntimeError):  # Raised where no cache folder can be written.
+        dispatcher.enable_caching()
+    return dispatcher
+
+
 class Kernel:
     """Decorates `body(zero, start, stop, *arguments)`, which computes rows `start` to `stop` of its output.
 
@@ -41,23 +59,26 @@ class Kernel:
 
     def __init__(self, body: Callable[..., None]) -> None:
         self._body = jit(body)
-        self._variants: dict[tuple[str, Any], Any] = {}
+        self._variants: dict[str, Any] = {}
 
     def __call__(self, tile: Tile, rows: int | np.ndarray, cost: int, *arguments: Any) -> None:
         """Run over `rows` rows that each take `cost` operations on tiles.
 
         For a sparse matrix, `rows` is its `indptr` and `cost` is that of one entry.
         """
+        variant = self._variants.get(tile.name)
+        if variant is None:
+            variant = self._variants[tile.name] = _compile(self._body, tile, arguments)
         n_rows = rows if isinstance(rows, int) else len(rows) - 1
         units = rows if isinstance(rows, int) else int(rows[-1]) + ROW_COST * n_rows
         worth_threads = n_rows > 1 and units * cost * tile.count >= MIN_PARALLEL_WORK
         if worth_threads and (threads := _requested_threads()) > 1 and _pool.acquire(blocking=False):
             try:
-                self._run_parallel(tile, rows, threads, arguments)
+                _run_parallel(variant(arguments, _PACKED_ADDRESS, 0), rows, threads)
             finally:
                 _pool.release()
         else:
-            self._run(tile, _serial, n_rows, arguments)
+            variant(arguments, 0, n_rows)
 
     def by_panel(
         self,
@@ -76,24 +97,29 @@ class Kernel:
             panels = [block[:, first : first + widest] for block in blocks]
             self(tile_for(dtype, min(widest, columns - first)), rows, cost, *fixed, *panels)
 
-    def _run_parallel(self, tile: Tile, rows: Any, threads: int, arguments: tuple[Any, ...]) -> None:
-        _start_pool()
-        allowed = numba.get_num_threads()
-        driver = _parallel if isinstance(rows, int) else _balanced
-        if threads >= allowed:
-            self._run(tile, driver, rows, allowed, arguments)
-            return
-        numba.set_num_threads(threads)
-        try:
-            self._run(tile, driver, rows, threads, arguments)
-        finally:
-            numba.set_num_threads(allowed)
 
-    def _run(self, tile: Tile, driver: Any, *arguments: Any) -> None:
-        key = tile.name, driver
-        if key not in self._variants:
-            self._variants[key] = _compile(driver, self._body, tile, arguments)
-        self._variants[key](*arguments)
+def _run_parallel(entry: int, rows: int | np.ndarray, threads: int) -> None:
+    loop = _parallel_loop()
+    allowed = numba.get_num_threads()
+    sizes = (rows, _EQUAL_ROWS) if isinstance(rows, int) else (0, rows)
+    if threads >= allowed:
+        loop(entry, _PACKED_ADDRESS, allowed, *sizes)
+        return
+    numba.set_num_threads(threads)
+    try:
+        loop(entry, _PACKED_ADDRESS, threads, *sizes)
+    finally:
+        numba.set_num_threads(allowed)
+
+
+def _share_out(entry: int, packed: int, parts: int, n_rows: int, indptr: np.ndarray) -> None:
+    for index in numba.prange(parts):
+        part = np.int64(index)
+        if len(indptr):
+            start, stop = share(indptr, part, parts)
+        else:
+            start, stop = n_rows * part // parts, n_rows * (part + 1) // parts
+        call(entry, packed, start, stop)
 
 
 @jit
@@ -122,46 +148,39 @@ def _requested_threads() -> int:
 
 
 @functools.cache
-def _start_pool() -> None:
-    """Numba shares OpenMP with PyTorch, and overwrites PyTorch's thread count when it starts."""
+def _parallel_loop() -> Any:
+    """Starts the pool. Numba shares OpenMP with PyTorch, and overwrites PyTorch's thread count when it starts."""
     torch = sys.modules.get("torch")
     before = torch.get_num_threads() if torch else None
     numba.get_num_threads()
     if torch and torch.get_num_threads() != before:
         torch.set_num_threads(before)
+    return _specialized(_share_out, "share_out", (0, 0, 0, 0, _EQUAL_ROWS), parallel=True)
 
 
-# Templates: `_compile` copies one for each variant, with these two names bound.
-_body: Any = None
-_zeros: Any = None
+_pack: Any = None  # `_compile` binds this name anew for each variant.
 
 
-def _serial(n_rows: int, arguments: tuple[Any, ...]) -> None:
-    _body(_zeros(), 0, n_rows, *arguments)
+def _run(arguments: tuple[Any, ...], address: int, n_rows: int) -> int:
+    """Run the kernel on `n_rows` rows, and leave its arguments at `address`. Returns its entry."""
+    entry, packed = _pack(arguments, address)
+    call(entry, packed, 0, n_rows)
+    return entry
 
 
-def _parallel(n_rows: int, parts: int, arguments: tuple[Any, ...]) -> None:
-    for index in numba.prange(parts):
-        part = np.int64(index)
-        _body(_zeros(), n_rows * part // parts, n_rows * (part + 1) // parts, *arguments)
+def _compile(body: Any, tile: Tile, arguments: tuple[Any, ...]) -> Any:
+    return _specialized(_run, f"{body.__name__}_{tile}", (arguments, 0, 0), _pack=packer(body, tile))
 
 
-def _balanced(indptr: np.ndarray, parts: int, arguments: tuple[Any, ...]) -> None:
-    for part in numba.prange(parts):
-        start, stop = share(indptr, np.int64(part), parts)
-        _body(_zeros(), start, stop, *arguments)
-
-
-def _compile(template: Any, body: Any, tile: Tile, arguments: tuple[Any, ...]) -> Any:
-    driver = FunctionType(template.__code__, {**globals(), "_body": body, "_zeros": zeros_maker(tile)})
-    # Numba's cache tells functions apart by name, and sees neither flags nor edits to other files.
-    driver.__name__ = driver.__qualname__ = f"{body.__name__}_{tile}{template.__name__}_{_source_digest()}"
-    compiled = numba.njit(driver, parallel=template is not _serial, nogil=True, error_model="numpy")
-    with contextlib.suppress(RuntimeError):  # Raised where no cache folder can be written.
-        compiled.enable_caching()
-    compiled.compile(tuple(map(_widest_type, arguments)))
-    compiled.disable_compile()
-    return compiled
+def _specialized(function: Any, name: str, example: tuple[Any, ...], parallel: bool = False, **bound: Any) -> Any:
+    """A compiled copy of a function, with some of its globals bound, for arguments like the example."""
+    copy = FunctionType(function.__code__, {**globals(), **bound})
+    # Numba's cache tells functions apart by name, and does not see globals or edits to other files.
+    copy.__name__ = copy.__qualname__ = f"{name}_{_source_digest()}"
+    variant = _cached(numba.njit(copy, parallel=parallel, nogil=True, error_model="numpy"))
+    variant.compile(tuple(map(_widest_type, example)))
+    variant.disable_compile()
+    return variant
 
 
 def _widest_type(value: Any) -> Any:

@@ -23,14 +23,17 @@ def step(
     c: float = 0.0,
     previous: np.ndarray | None = None,
     addend: np.ndarray | None = None,
+    gain: np.ndarray | None = None,
     bias: np.ndarray | None = None,
     out: np.ndarray | None = None,
 ) -> np.ndarray:
-    """`a * (S @ x) + b * x + c * previous + addend + bias`, in one pass.
+    """`a * (S @ x) + b * x + c * previous + gain * addend + bias`, in one pass.
 
-    `bias` is one row. `out` may be `previous` or `addend`, but not `x`.
+    `gain` and `bias` are one row each. `out` may be `previous` or `addend`, but not `x`.
     """
     (n_rows, n_columns), width, dtype = pattern.shape, x.shape[-1], values.dtype
+    if x.ndim != 2:
+        raise ValueError(f"x must have two axes, (rows, width), but its shape is {x.shape}.")
     if b and n_rows != n_columns:
         raise ValueError("Only a square matrix can add a multiple of x.")
     if c and previous is None:
@@ -43,7 +46,7 @@ def step(
     out = writable(out, n_rows, width, dtype)
     fixed = pattern.indptr, pattern.indices, pattern.check(values), float(a), float(b), float(c)
     far = x.nbytes > PREFETCH_ABOVE_BYTES
-    _step.by_panel(pattern.indptr, 1, (*fixed, far), (x, previous, addend, bias, out))
+    _step.by_panel(pattern.indptr, 1, (*fixed, far), (x, previous, addend, readable(gain, 1, width, dtype), bias, out))
     return out
 
 
@@ -62,6 +65,7 @@ def _step(
     x: np.ndarray,
     previous: np.ndarray,
     addend: np.ndarray,
+    gain: np.ndarray,
     bias: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -78,7 +82,8 @@ def _step(
         if len(previous):
             total += fill(zero, c) * load(zero, previous, row, 0)
         if len(addend):
-            total += load(zero, addend, row, 0)
+            term = load(zero, addend, row, 0)
+            total += load(zero, gain, 0, 0) * term if len(gain) else term
         if len(bias):
             total += load(zero, bias, 0, 0)
         store(total, out, row, 0)

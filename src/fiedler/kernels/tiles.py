@@ -142,16 +142,6 @@ def _masked(operation: str, tile: Tile) -> str:
 # Operations for use inside kernels.
 
 
-def zeros_maker(tile: Tile) -> Any:
-    """A function of no arguments that returns this tile, all zeros."""
-
-    @intrinsic
-    def zeros(typing: Any) -> Any:
-        return tile(), lambda context, *_: ir.Constant(context.get_value_type(tile), None)
-
-    return zeros
-
-
 @intrinsic
 def lanes(typing: Any, like: Any) -> Any:
     """The number of lanes in a tile."""

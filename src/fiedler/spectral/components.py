@@ -1,20 +1,68 @@
-"""Connected components."""
+"""Connected components, by traversal or from the Laplacian's null space."""
+
+from typing import Literal
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from ..graph import Graph
+from ..graph import Graph, Operator
+from ..kernels.differences import difference_sums
+from .balance import balance
+from .errors import ConvergenceError
+from .factorization import Factorization
+
+Method = Literal["traversal", "spectral"]
+
+# Four random 16-bit signals give each component a 64-bit signature.
+N_PROBES, PROBE_TYPE = 4, np.uint16
 
 
-def components(graph: Graph) -> np.ndarray:
+def components(graph: Graph, method: Method = "traversal") -> np.ndarray:
     """Each node's component, `(n_nodes,)`. 0 is the largest; equal sizes go by their first node.
+
+    "spectral" reads them from the null space of the Laplacian: L z = 0 exactly when z is constant on each
+    component. It gives the same labels as "traversal", which is much faster, or raises `ConvergenceError`.
 
     Examples
     --------
     >>> import fiedler as fd
-    >>> fd.components(fd.Graph.from_edges([0, 2, 3], [1, 3, 4]))
+    >>> fd.components(fd.Graph.from_edges([0, 2, 3], [1, 3, 4]), method="spectral")
     array([1, 1, 0, 0, 0])
     """
-    _, labels = connected_components(graph.adjacency, directed=False)
-    _, first_nodes, sizes = np.unique(labels, return_index=True, return_counts=True)
-    return np.argsort(np.lexsort((first_nodes, -sizes)))[labels]
+    if method == "traversal":
+        # On a symmetric matrix the strong components are the components, and need no transpose.
+        return by_size(connected_components(graph.adjacency_view, connection="strong")[1])
+    if method == "spectral":
+        return by_size(_null_space_signatures(graph))
+    raise ValueError(f"Unknown method {method!r}. Choose from traversal, spectral.")
+
+
+def by_size(groups: np.ndarray) -> np.ndarray:
+    """Renumber groups from the largest, and equal ones by their first member."""
+    _, first, labels, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    return np.argsort(np.lexsort((first, -sizes)))[labels]
+
+
+def _null_space_signatures(graph: Graph) -> np.ndarray:
+    """Project random signals onto the null space. Nodes of one component end with equal values.
+
+    Any null vectors in general position would do, so no basis is needed. The null space does not depend on
+    the weights, so they are set to 1, and the weakest bridge is as plain as any other edge.
+    """
+    adjacency = graph.adjacency_view.astype(np.float64)
+    adjacency.data[:] = 1
+    operator, factorization = Operator.from_matrix(adjacency), Factorization.approximate(adjacency)
+
+    def laplacian(x: np.ndarray) -> np.ndarray:
+        return difference_sums(operator.pattern, operator.values, x, squared=False)
+
+    z = np.random.default_rng(0).integers(2**16, size=(graph.n_nodes, N_PROBES)).astype(np.float64)
+    balance(z, laplacian, laplacian, factorization.solve, np.full(N_PROBES, 1e-3))
+
+    # The projection fixes the values at the zero pivots, so the true result is whole numbers, and the two
+    # checks are exact: L z = 0 shows that no component is split, and the rank that no two are merged.
+    z = np.rint(z)
+    signatures = z.astype(PROBE_TYPE).view(np.uint64).ravel()
+    if laplacian(z).any() or len(np.unique(signatures)) != factorization.nullity:
+        raise ConvergenceError("The null space could not be resolved into components. Use method='traversal'.")
+    return signatures

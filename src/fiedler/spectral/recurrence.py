@@ -8,18 +8,23 @@ A basis is a sequence of steps (a, b, c):
 the other's adjoint, so either one's backward pass is the other on the transposed operator.
 """
 
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
 
 import numpy as np
 
 from ..graph import Operator
+from ..kernels.blocks import allocate
 
 Basis = Sequence[tuple[float, float, float]]
 
 
-def chebyshev_basis(degree: int) -> Basis:
-    """T_0 to T_degree, where T_1 = S and T_(k+1) = 2 S T_k - T_(k-1)."""
-    return tuple((2.0, 0.0, -1.0) if k else (1.0, 0.0, 0.0) for k in range(degree))
+def chebyshev_basis(degree: int, interval: tuple[float, float] = (-1.0, 1.0)) -> Basis:
+    """T_0 to T_degree, where T_1 = S and T_(k+1) = 2 S T_k - T_(k-1), after `interval` is mapped to [-1, 1]."""
+    low, high = interval
+    a, b = 2 / (high - low), (low + high) / (low - high)
+    return [(2 * a, 2 * b, -1.0) if k else (a, b, 0.0) for k in range(degree)]
 
 
 def expand(operator: Operator, basis: Basis, x: np.ndarray) -> Iterator[np.ndarray]:
@@ -34,23 +39,36 @@ def expand(operator: Operator, basis: Basis, x: np.ndarray) -> Iterator[np.ndarr
 def combine(
     operator: Operator,
     basis: Basis,
-    terms: Sequence[np.ndarray | None],
+    terms: Iterable[np.ndarray | None],
     bias: np.ndarray | None = None,
+    gains: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
-    """Yield Clenshaw's partial sums, from the highest degree down. The last is `bias + sum of P_k terms[k]`.
+    """Yield Clenshaw's partial sums. The last is `bias + sum of P_k (term k)`.
 
-    The terms are overwritten. Any but the highest may be None, for zeros. The degree is at least one.
+    The terms come from the highest degree down, and are overwritten. Any but the highest may be None, for
+    zeros. With `gains`, term k is multiplied by the row `gains[k]`, and the earlier sums are overwritten in
+    place of the terms. A bias needs a degree of at least one.
     """
-    total, previous, c = terms[len(basis)], None, 0.0
+    remaining = iter(terms)
+    total, previous, c = next(remaining), None, 0.0
     if total is None:
         raise ValueError("The term of the highest degree must be given.")
+    if gains is not None:
+        total = np.multiply(total, gains[-1], out=allocate(len(total), total.shape[1], total.dtype))
     yield total
-    for k in reversed(range(len(basis))):
-        (a, b, next_c), addend = basis[k], terms[k]
-        last_bias = None if k else bias
-        previous, total = (
-            total,
-            operator.step(total, a, b, c, previous, addend=addend, bias=last_bias, out=addend),
-        )
-        c = next_c
+    for k, addend in zip(reversed(range(len(basis))), remaining, strict=False):
+        a, b, next_c = basis[k]
+        gain, out = (None, addend) if gains is None else (gains[k : k + 1], previous)
+        following = operator.step(total, a, b, c, previous, addend=addend, gain=gain, bias=None if k else bias, out=out)
+        previous, total, c = total, following, next_c
         yield total
+
+
+def series(operator: Operator, basis: Basis, coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """The sum of `coefficients[k] * P_k x`. They are `(degree + 1, 1)`, or have a column for each signal."""
+    gains = np.broadcast_to(coefficients, (len(basis) + 1, x.shape[1])).astype(x.dtype, order="C")
+    return last(combine(operator, basis, repeat(x), gains=gains))
+
+
+def last(blocks: Iterable[np.ndarray]) -> np.ndarray:
+    return deque(blocks, maxlen=1)[0]

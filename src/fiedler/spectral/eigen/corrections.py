@@ -1,0 +1,57 @@
+"""Turning residuals into directions that improve the eigenvectors, in the way that suits the graph."""
+
+import numpy as np
+import scipy.sparse
+from scipy.special import eval_chebyt, eval_chebyu
+
+from ...graph import Operator
+from ..factorization import Factorization, has_small_factor
+from ..laplacians import combinatorial_bound
+from ..recurrence import chebyshev_basis, series
+
+# A polynomial's degree grows with the root of the spectrum's width over the wanted part. Past this ratio,
+# or this many rounds, an approximate factorisation does better.
+MAX_POLYNOMIAL_RATIO, MAX_POLYNOMIAL_ROUNDS = 3000, 40
+# float32 keeps the wanted directions while the polynomial amplifies zero by no more than this.
+MAX_AMPLIFICATION, MAX_DEGREE = 1e7, 80
+
+
+class Corrections:
+    """Meshes and paths get an exact factorisation. Other graphs get a polynomial filter on the fused step,
+    until the eigenvalues turn out too small for that, and then an approximate factorisation."""
+
+    def __init__(self, adjacency: scipy.sparse.csr_array, operator: Operator, normalized: bool, count: int) -> None:
+        self._adjacency, self._count, self._rounds = adjacency, count, 0
+        self._roots = np.sqrt(adjacency.sum(axis=1))[:, None] if normalized else None
+        null = np.ones(operator.shape[0]) if self._roots is None else self._roots.ravel()
+        self.null_vector = null / np.linalg.norm(null)
+        self.bound = 2.0 if normalized else combinatorial_bound(adjacency)
+        self._single = Operator(operator.pattern, (operator.values / self.bound).astype(np.float32))
+        self._factorization = Factorization.exact(adjacency) if has_small_factor(adjacency) else None
+
+    def __call__(self, residuals: np.ndarray, values: np.ndarray, active: slice) -> np.ndarray:
+        """For the residuals of the `active` vectors, given the current eigenvalues of the whole block."""
+        self._rounds += 1
+        if self._factorization is None:
+            if self.bound < MAX_POLYNOMIAL_RATIO * values[-1] and self._rounds <= MAX_POLYNOMIAL_ROUNDS:
+                return self._filtered(residuals, values / self.bound, active)
+            self._factorization = Factorization.approximate(self._adjacency)
+        if self._roots is None:
+            return self._factorization.solve(residuals)
+        solved = self._factorization.solve(np.multiply(residuals, self._roots, out=residuals))
+        return np.multiply(solved, self._roots, out=solved)
+
+    def _filtered(self, residuals: np.ndarray, values: np.ndarray, active: slice) -> np.ndarray:
+        """The change that T_d would make to each vector, where T_d is small on the unwanted eigenvalues.
+
+        With eigenvalue t and residual r, (T_d(S) - T_d(t)) x = q(S) r, where q is the divided difference
+        U_(d-1)(t) + 2 sum of U_(d-1-k)(t) T_k. Filtering r, not x, lets float32 reach any accuracy.
+        """
+        # Where the block ends inside a repeated eigenvalue, the cut must still lie beyond the wanted ones.
+        cut = min(max(values[-1], 1.03 * values[self._count - 1]), 0.99)
+        degree = int(np.clip(np.arccosh(MAX_AMPLIFICATION) / np.arccosh((1 + cut) / (1 - cut)), 3, MAX_DEGREE))
+        t = (2 * np.minimum(values[active], cut) - 1 - cut) / (1 - cut)
+        coefficients = 2 * eval_chebyu(np.arange(degree)[::-1, None], t) / eval_chebyt(degree, t)
+        coefficients[0] /= 2
+        basis = chebyshev_basis(degree - 1, (cut, 1.0))
+        return series(self._single, basis, coefficients, residuals.astype(np.float32)).astype(np.float64)

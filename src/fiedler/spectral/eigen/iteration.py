@@ -1,0 +1,103 @@
+"""The block iteration for one connected component: LOBPCG (Knyazev, 2001), on an orthonormal basis.
+
+Each round finds the best vectors in the span of the current ones, their last change, and a correction made
+from their residuals. A random block wider than the answer reaches every copy of a repeated eigenvalue.
+"""
+
+import numpy as np
+import scipy.sparse
+from threadpoolctl import threadpool_limits
+
+from ...graph import Operator
+from ...kernels import dense
+from ...kernels.blocks import reusing_blocks
+from ..errors import ConvergenceError
+from .corrections import Corrections
+
+MAX_ROUNDS, WIDEN_EVERY, MAX_WIDTH = 400, 12, 256
+# A residual must also be this small beside its own eigenvalue, or a long path's would all pass at once.
+RELATIVE_RESIDUAL = 1e-5
+# Residuals cannot fall much below the rounding error of the product.
+ROUNDING = 100 * np.finfo(np.float64).eps
+
+
+def block_size(count: int) -> int:
+    """Spare vectors widen the gap that sets the rate. A multiple of 8 fills whole registers."""
+    return 8 * -(-(count + max(6, count // 3)) // 8)
+
+
+def lowest_eigenpairs(
+    adjacency: scipy.sparse.csr_array, matrix: scipy.sparse.csr_array, normalized: bool, count: int, tol: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` lowest eigenpairs of the Laplacian `matrix` other than the null vector."""
+    # In units of a typical weight, no tolerance depends on the scale and nothing overflows float32.
+    unit = float(np.median(adjacency.data))
+    operator = Operator.from_matrix(matrix if normalized else matrix / unit)
+    # The small eigenproblems gain nothing from threads, and idle BLAS threads would spin on our cores.
+    with threadpool_limits(1, "blas"), reusing_blocks():
+        values, vectors = _iterate(operator, Corrections(adjacency / unit, operator, normalized, count), count, tol)
+    return values if normalized else values * unit, vectors
+
+
+def _iterate(operator: Operator, corrections: Corrections, count: int, tol: float) -> tuple[np.ndarray, np.ndarray]:
+    n_nodes, width = operator.shape[0], block_size(count)
+    null = corrections.null_vector[:, None]
+    fresh = np.random.default_rng(0).random((n_nodes, width)) - 0.5
+    # `basis` has the current vectors and then their last change. `projected` is L in that basis.
+    basis, projected, active = np.empty((n_nodes, 0)), np.empty((0, 0)), slice(0)
+
+    for round_number in range(1, MAX_ROUNDS):
+        fresh = _orthonormal(fresh, null, basis)
+        image = operator.step(fresh)
+        across, within = dense.transposed_product(basis, image), dense.transposed_product(fresh, image)
+        projected = np.block([[projected, across], [across.T, within]])
+        values, rotation = np.linalg.eigh(projected)
+        # A cluster of near-equal eigenvalues that runs past the block leaves no gap, so take in more of it.
+        if round_number % WIDEN_EVERY == 0 and values[width - 1] < 1.1 * values[count - 1]:
+            width = min(block_size(width), len(values), max(MAX_WIDTH, block_size(count)))
+        kept = np.hstack([rotation[:, :width], _last_change(rotation, width, active)])
+        projected, values, known = kept.T @ projected @ kept, values[:width], basis.shape[1]
+        basis = dense.product(basis, kept[:known])
+        dense.product(fresh, kept[known:], basis, basis)
+
+        vectors = basis[:, :width]
+        residuals = operator.step(vectors, addend=vectors, gain=-values[None])
+        norms = np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
+        unsettled = norms > np.maximum(np.minimum(tol, RELATIVE_RESIDUAL * values), ROUNDING * corrections.bound)
+        if not np.isfinite(norms).all():
+            break
+        if not unsettled[:count].any():
+            return values[:count], vectors[:, :count].copy()
+        active = slice(int(unsettled.argmax()) // 8 * 8, width)  # Whole registers cost no more than parts.
+        fresh = corrections(residuals[:, active], values, active)
+    raise ConvergenceError(
+        f"The {count} lowest eigenpairs of a component of {n_nodes:,} nodes did not converge: the largest residual "
+        f"is {norms[:count].max():.1e}. They may end inside a tight cluster, so try a larger k, a looser tol, or "
+        "the normalised Laplacian."
+    )
+
+
+def _last_change(rotation: np.ndarray, width: int, active: slice) -> np.ndarray:
+    """Orthonormal coefficients for how the active vectors moved, at right angles to the new vectors."""
+    others = rotation[:, width:]
+    return others @ np.linalg.qr(others[width:].T @ rotation[width:, active])[0]
+
+
+def _orthonormal(block: np.ndarray, *against: np.ndarray) -> np.ndarray:
+    """An orthonormal basis for what the block adds to the others. Directions lost in rounding are dropped."""
+    for attempt in range(4):
+        removed = np.zeros(block.shape[1])
+        for other in against:
+            overlap = dense.transposed_product(other, block)
+            dense.product(other, -overlap, block, block)
+            removed += np.einsum("ij,ij->j", overlap, overlap)
+        gram = dense.transposed_product(block, block)
+        lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+        sizes, directions = np.linalg.eigh(gram / np.outer(lengths, lengths))
+        real = sizes > 1e-14 * sizes.max(initial=1)
+        block = dense.product(block, directions[:, real] / np.sqrt(sizes[real]) / lengths[:, None])
+        # Rounding errors grow by these two factors. While they are small, one pass is enough.
+        growth = (1 + (removed / lengths**2).max(initial=0)) / sizes[real].min(initial=1)
+        if growth < (100 if attempt else 30):
+            break
+    return block

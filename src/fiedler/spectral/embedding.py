@@ -1,0 +1,116 @@
+"""Coordinates and clusters from the lowest eigenvectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..graph import Graph
+from ..graph.graph import Laplacian
+from .components import by_size
+from .eigen import Spectrum
+from .fourier import eigenvectors_for
+from .signals import check_count
+
+TOL = 1e-8
+
+
+class PositionalEncoding(NamedTuple):
+    """Three arrays of shape `(n_nodes, n_dimensions)`. Where `mask` is False, the others hold zeros."""
+
+    vectors: np.ndarray
+    eigenvalues: np.ndarray
+    mask: np.ndarray
+
+
+def spectral_embedding(graph: Graph, n_dimensions: int, laplacian: Laplacian = "normalized") -> np.ndarray:
+    """The lowest eigenvectors after all the null vectors, `(n_nodes, n_dimensions)`, padded with zero columns.
+
+    Each column lives on one component. To give every component coordinates, use `positional_encoding`.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> fd.spectral_embedding(fd.generators.path(2), 2).round(3)
+    array([[ 0.707,  0.   ],
+           [-0.707,  0.   ]])
+    """
+    spectrum = Spectrum(graph, laplacian, TOL)
+    count = min(check_count("n_dimensions", n_dimensions), graph.n_nodes - len(spectrum.sizes))
+    spectrum.check_memory(n_dimensions, count)
+    _, vectors = spectrum.lowest(0, count)
+    return np.pad(eigenvectors_for(graph, laplacian, vectors), [(0, 0), (0, n_dimensions - count)])
+
+
+def positional_encoding(graph: Graph, n_dimensions: int, laplacian: Laplacian = "normalized") -> PositionalEncoding:
+    """Each component's own lowest non-null eigenvectors, with their eigenvalues and a mask for the padding.
+
+    A component's encoding does not depend on the others, so a batch of small graphs can be one `Graph`.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> vectors, eigenvalues, mask = fd.positional_encoding(fd.generators.path(3), 4)
+    >>> eigenvalues[0].round(6), mask[0]
+    (array([1., 2., 0., 0.]), array([ True,  True, False, False]))
+    """
+    spectrum, shape = Spectrum(graph, laplacian, TOL), (graph.n_nodes, check_count("n_dimensions", n_dimensions))
+    spectrum.check_memory(2 * n_dimensions, n_dimensions)
+    vectors, eigenvalues, mask = np.zeros(shape), np.zeros(shape, graph.dtype), np.zeros(shape, bool)
+    for piece in spectrum.pieces(n_dimensions):
+        filled = piece.nodes, slice(piece.values.shape[1])
+        vectors[filled], eigenvalues[filled], mask[filled] = piece.vectors, piece.values[:, None], True
+    return PositionalEncoding(eigenvectors_for(graph, laplacian, vectors), eigenvalues, mask)
+
+
+def fiedler_vector(graph: Graph, laplacian: Laplacian = "combinatorial") -> np.ndarray:
+    """The eigenvector of the second-lowest eigenvalue of a connected graph, `(n_nodes,)`. Its signs give a good cut.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> fd.fiedler_vector(fd.generators.path(4)).round(2)
+    array([ 0.65,  0.27, -0.27, -0.65])
+    """
+    spectrum = Spectrum(graph, laplacian, TOL)
+    if len(spectrum.sizes) != 1 or graph.n_nodes < 2:
+        raise ValueError(
+            f"The Fiedler vector needs a connected graph of two or more nodes. This has {len(spectrum.sizes):,} "
+            f"components and {graph.n_nodes:,} nodes: take fd.largest_component first."
+        )
+    return eigenvectors_for(graph, laplacian, spectrum.lowest(0, 1)[1])[:, 0]
+
+
+def spectral_clustering(
+    graph: Graph, n_clusters: int, laplacian: Laplacian = "normalized", random_state: int | None = 0
+) -> np.ndarray:
+    """Each node's cluster, `(n_nodes,)`, with 0 the largest: k-means on the `n_clusters` lowest eigenvectors.
+
+    With the normalised Laplacian their rows are first scaled to unit length (Ng, Jordan and Weiss, 2001).
+    Separating components cuts nothing, so they are separated first. With more components than clusters, the
+    smallest share the last cluster; cluster `largest_component(graph)` to look inside the largest.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> fd.spectral_clustering(fd.generators.path(6), 2)
+    array([0, 0, 0, 1, 1, 1])
+    """
+    if check_count("n_clusters", n_clusters) > graph.n_nodes:
+        raise ValueError(f"A graph of {graph.n_nodes:,} nodes cannot have {n_clusters:,} clusters.")
+    spectrum = Spectrum(graph, laplacian, TOL)
+    n_components = len(spectrum.sizes)
+    if n_clusters <= n_components:
+        return by_size(np.minimum(spectrum.labels, n_clusters - 1))
+
+    from sklearn.cluster import KMeans  # Slow to import, and needed only here.
+
+    points = eigenvectors_for(graph, laplacian, spectrum.lowest(n_components, n_clusters - n_components)[1])
+    if laplacian == "normalized":
+        points /= np.linalg.norm(points, axis=1, keepdims=True)
+    # A component gets one cluster for each eigenvector that lives on it, so no cluster spans two.
+    clusters, owners = spectrum.labels * n_clusters, spectrum.labels[abs(points).argmax(axis=0)]
+    for component in np.flatnonzero(np.bincount(owners) > 1):
+        nodes, columns = spectrum.labels == component, owners == component
+        k_means = KMeans(columns.sum(), n_init=10, random_state=random_state)
+        clusters[nodes] += k_means.fit_predict(points[np.ix_(nodes, columns)])
+    return by_size(clusters)

@@ -1,0 +1,60 @@
+"""Filling in missing values as smoothly as the graph allows."""
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike
+
+from ..graph import Graph, Operator
+from ..kernels.differences import difference_sums
+from .balance import balance
+from .components import components
+from .factorization import Factorization
+from .signals import as_block, as_signals, check_number
+
+
+def interpolate(graph: Graph, x: ArrayLike, *, tol: float = 1e-9) -> np.ndarray:
+    """Replace each NaN so that x' L x is least: every filled value is the weighted mean of its neighbours.
+
+    x is `(n_nodes, ...)`, and each signal may have its own gaps. Known values are kept as they are. A
+    component with no known value stays NaN. The estimated error is below `tol` times the range of the
+    signal's known values.
+
+    Examples
+    --------
+    >>> import numpy as np, fiedler as fd
+    >>> fd.interpolate(fd.generators.path(5), [0, np.nan, np.nan, np.nan, 4])
+    array([0., 1., 2., 3., 4.])
+    """
+    signals, tol = as_signals(x, graph.n_nodes, allow_nan=True), check_number("tol", tol, positive=True)
+    block, labels = as_block(signals).astype(np.float64), components(graph)
+    adjacency = graph.adjacency_view.astype(np.float64)
+    columns_by_gaps: dict[bytes, list[int]] = {}
+    for column, gaps in enumerate(np.isnan(block.T)):
+        columns_by_gaps.setdefault(np.packbits(gaps).tobytes(), []).append(column)
+    for columns in map(np.array, columns_by_gaps.values()):
+        missing = np.isnan(block[:, columns[0]])
+        known, free = np.flatnonzero(~missing), np.flatnonzero(missing & np.isin(labels, labels[~missing]))
+        if len(free):
+            block[np.ix_(free, columns)] = _fill(adjacency, free, known, block[np.ix_(known, columns)], tol)
+    return block.reshape(signals.shape).astype(signals.dtype, copy=False)
+
+
+def _fill(
+    adjacency: scipy.sparse.csr_array, free: np.ndarray, known: np.ndarray, values: np.ndarray, tol: float
+) -> np.ndarray:
+    """Solve on the free nodes, with all known nodes merged into one last node that is held at zero."""
+    lowest, highest = values.min(axis=0), values.max(axis=0)
+    spread = np.where(highest > lowest, highest - lowest, 1)
+    rows = adjacency[free]
+    to_known = rows[:, known]
+    to_ground = scipy.sparse.csr_array(to_known.sum(axis=1)[:, None])
+    grounded = scipy.sparse.block_array([[rows[:, free], to_ground], [to_ground.T, None]], format="csr")
+    operator, factorization = Operator.from_matrix(grounded), Factorization.approximate(grounded, ground_last=True)
+    inflow = np.vstack([to_known @ ((values - lowest) / spread), np.zeros(len(spread))])
+
+    def laplacian(x: np.ndarray) -> np.ndarray:
+        return difference_sums(operator.pattern, operator.values, x, squared=False)
+
+    solution = np.zeros_like(inflow)
+    balance(solution, lambda x: laplacian(x) - inflow, laplacian, factorization.solve, np.full(len(spread), tol))
+    return np.clip(lowest + spread * solution[:-1], lowest, highest)

@@ -1,0 +1,54 @@
+"""A graph's Laplacians as operators, and where their spectra end. Each is made once and kept with the graph."""
+
+import numpy as np
+import scipy.sparse
+
+from ..graph import Graph, Operator
+from ..graph.graph import Laplacian, check_laplacian
+
+BOUND_ITERATIONS = 8
+
+
+def laplacian_operator(graph: Graph, laplacian: Laplacian, dtype: np.dtype) -> Operator:
+    """The Laplacian for signals of this dtype."""
+
+    def build() -> Operator:
+        return Operator.from_matrix(graph.laplacian(laplacian, dtype))
+
+    return graph.derived(("operator", laplacian, np.dtype(dtype)), build)
+
+
+def root_degrees(graph: Graph) -> np.ndarray:
+    """D^1/2, with 1 at isolated nodes. It turns the random-walk Laplacian into the normalised one."""
+    return np.sqrt(np.where(graph.degrees > 0, graph.degrees, 1))
+
+
+def eigenvalue_bound(graph: Graph, laplacian: Laplacian = "combinatorial") -> float:
+    """A number that no eigenvalue of the Laplacian exceeds. It is proved, not estimated.
+
+    For the normalised and random-walk Laplacians it is 2. D - A is bounded by D + A, and that by the
+    largest ((D + A) v)_i / v_i for any positive v (Collatz and Wielandt). A few power steps give a good v.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> round(fd.eigenvalue_bound(fd.Graph.from_edges([0, 1], [1, 2], [10, 10])), 6)
+    30.0
+    """
+    check_laplacian(laplacian)
+    if graph.n_edges == 0:
+        return 0.0
+    if laplacian != "combinatorial":
+        return 2.0
+    return graph.derived("eigenvalue bound", lambda: combinatorial_bound(graph.adjacency_view))
+
+
+def combinatorial_bound(adjacency: scipy.sparse.csr_array) -> float:
+    """`eigenvalue_bound` for D - A, where A has at least one edge."""
+    degrees = adjacency @ np.ones(adjacency.shape[0])
+    v, bound = degrees, 2 * degrees.max()
+    for _ in range(BOUND_ITERATIONS):
+        v = np.maximum(v / v.max(), 1e-100)
+        image = degrees * v + adjacency @ v
+        v, bound = image, min(bound, (image / v).max())
+    return float(bound) * (1 + 1e-12)

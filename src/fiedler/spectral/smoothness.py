@@ -1,0 +1,58 @@
+"""How much a signal changes across edges."""
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..graph import Graph, Operator
+from ..kernels.differences import difference_sums
+from .laplacians import root_degrees
+from .signals import as_block, as_signals, by_row
+
+SymmetricLaplacian = Literal["combinatorial", "normalized"]
+
+
+def smoothness(
+    graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian = "combinatorial", *, per_node: bool = False
+) -> np.ndarray:
+    """x' L x, the sum over edges of w_ij (x_i - x_j)^2, for each signal. Smaller is smoother.
+
+    x is `(n_nodes, ...)` and the result `(...)`. With `per_node` it has the shape of x, and each edge's term
+    is shared equally by its ends. The normalised Laplacian first divides x by the root of the degree.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> path = fd.generators.path(3)
+    >>> float(fd.smoothness(path, [1, 2, 4])), fd.smoothness(path, [1, 2, 4], per_node=True)
+    (5.0, array([0.5, 2.5, 2. ]))
+    """
+    signals = _potential(graph, x, laplacian)
+    adjacency = graph.derived(
+        ("adjacency operator", signals.dtype), lambda: Operator.from_matrix(graph.adjacency_view.astype(signals.dtype))
+    )
+    twice = difference_sums(adjacency.pattern, adjacency.values, as_block(signals), squared=True).reshape(signals.shape)
+    return twice / 2 if per_node else (twice.sum(axis=0, dtype=np.float64) / 2).astype(signals.dtype)
+
+
+def gradient(graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian = "combinatorial") -> np.ndarray:
+    """sqrt(w_ij) (x_j - x_i) on each edge i < j, in the order of `graph.edges`. Its squares sum to x' L x.
+
+    x is `(n_nodes, ...)` and the result `(n_edges, ...)`.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> fd.gradient(fd.generators.path(3), [1, 2, 4])
+    array([1., 2.])
+    """
+    signals, (source, target, weight) = _potential(graph, x, laplacian), graph.edges
+    return by_row(np.sqrt(weight), signals[target] - signals[source])
+
+
+def _potential(graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian) -> np.ndarray:
+    if laplacian not in ("combinatorial", "normalized"):
+        raise ValueError(f"This needs a symmetric Laplacian, combinatorial or normalized, not {laplacian!r}.")
+    signals = as_signals(x, graph.n_nodes)
+    return signals if laplacian == "combinatorial" else by_row(1 / root_degrees(graph), signals)

@@ -1,0 +1,19 @@
+import re
+from pathlib import Path
+
+from tests.support import python
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def test_the_graph_beats_the_mean_on_molene(data_folder):
+    output = python(EXAMPLES / "molene.py", data_folder / "molene", PYTHONUTF8="1").stdout
+    noisy, mean, filtered, mean_fill, harmonic_fill = map(float, re.findall(r"([\d.]+) ±", output))
+    assert filtered < min(noisy, mean)
+    assert harmonic_fill < mean_fill
+
+
+def test_wavelets_on_minnesota(data_folder, tmp_path):
+    output = python(EXAMPLES / "minnesota.py", data_folder / "formats" / "minnesota.mat", tmp_path / "out.png").stdout
+    assert float(re.search(r"error: (\S+)", output)[1]) < 1e-6
+    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
