@@ -2,7 +2,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark accuracy
+.PHONY: demo test lint benchmark accuracy study
 
 demo: .venv/installed
 	$(BIN)/fiedler demo
@@ -19,9 +19,13 @@ lint: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.analysis
+	$(BIN)/python -m benchmarks.plain
 
 accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy
+
+study: .venv/installed
+	$(BIN)/python -m benchmarks.study
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -48,6 +48,21 @@ def test_a_terminal_gets_a_progress_bar_on_standard_error(fiedler, monkeypatch):
     assert output.splitlines()[-1].startswith("gcn on digits: test accuracy")
 
 
+def test_training_on_the_largest_component_says_what_it_left_out(fiedler, data_folder):
+    _, output, errors = fiedler("train", "cora", "--largest-component", "--max-epochs", 2, "--json")
+    assert json.loads(output)["left_out"] == {"nodes": 223, "train": 18, "val": 41, "test": 85}
+    assert "left out 223 nodes" in errors
+
+
+def test_study(fiedler):
+    arguments = "study", "digits", "--models", "gcn, Label-Propagation", "--runs", 2
+    figures = json.loads(fiedler(*arguments, "--json")[1])["digits"]["models"]["gcn"]
+    assert figures["whole"]["mean"] == pytest.approx(
+        fd.evaluate(fd.datasets.load("digits"), runs=2).test_accuracy["mean"]
+    )
+    assert f"{100 * figures['whole']['mean']:.1f} ±" in fiedler(*arguments)[1]
+
+
 def test_inspect(fiedler, data_folder):
     facts = json.loads(fiedler("inspect", "citeseer", "--json")[1])
     assert [facts[key] for key in ("n_nodes", "n_edges", "n_components", "largest_component")] == [

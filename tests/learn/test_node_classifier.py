@@ -23,14 +23,14 @@ def fit(model, data, random_state=0, max_epochs=30, **settings):
 
 
 @pytest.mark.parametrize("dense", [False, True])
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", [model for model in MODELS if model != "gmnn"])
 def test_training_equals_a_plain_loop_over_the_whole_graph(planted, rng, model, dense):
     """This checks the neighbourhoods, the loss, the optimiser and the penalty together."""
     data = changed(planted, features=planted.features + rng.random((900, 60))) if dense else planted
     ours = fit(model, data, max_epochs=8, dropout=0, early_stopping=False, feature_scaling="none")
     recipe, x, labels = ours.recipe_, torch.tensor(data.features).float(), torch.tensor(data.labels)
     torch.manual_seed(0)
-    network = fd.models.NETWORKS[model](60, 3, recipe)
+    network = fd.models.NETWORKS[model](60, 3, recipe, data.graph)
     first, last = (list(layer.parameters()) for layer in network.layers)
     groups = [{"params": first}, {"params": last, "weight_decay": recipe.weight_decay * (model == "gat")}]
     optimizer = torch.optim.Adam(groups, recipe.lr, weight_decay=recipe.weight_decay)
@@ -47,7 +47,7 @@ def test_training_equals_a_plain_loop_over_the_whole_graph(planted, rng, model, 
     assert len(ours.history_) == 8
 
 
-@pytest.mark.parametrize("model", ["gcn", "chebnet", "gat"])
+@pytest.mark.parametrize("model", ["gcn", "chebnet", "gat", "gwnn", "graphheat", "gmnn"])
 def test_the_graph_helps(planted, model):
     ours = fit(model, planted, max_epochs=200)
     assert ours.score(planted) > fit("mlp", planted, max_epochs=200).score(planted) + 0.05
@@ -92,6 +92,16 @@ def test_label_propagation_is_harmonic_and_falls_back_on_the_class_shares():
     assert model.score(data) == 1
     with pytest.raises(ValueError, match="training nodes"):
         model.predict(fd.NodeData(graph, None))
+
+
+def test_models_tied_to_a_graph_refuse_another(planted):
+    rewired = changed(planted, graph=fd.generators.ring(900))
+    smaller = fd.largest_component(planted)
+    assert fit("gwnn", planted, max_epochs=1).predict(rewired).shape == (900,)
+    with pytest.raises(ValueError, match="particular nodes"):
+        fit("gwnn", planted, max_epochs=1).predict(smaller)
+    with pytest.raises(ValueError, match="particular eigenvectors"):
+        fit("spectral-cnn", planted, max_epochs=1, k=200).predict(rewired)
 
 
 def test_patience_restores_the_best_epoch(planted):
@@ -155,6 +165,16 @@ def test_bad_use(planted, action, message):
         action(planted)
 
 
-@pytest.mark.parametrize(("model", "runs", "least"), [("gcn", 10, 0.81), ("chebnet", 10, 0.80), ("gat", 3, 0.815)])
+@pytest.mark.parametrize(
+    ("model", "runs", "least"),
+    [
+        ("gcn", 10, 0.81),
+        ("chebnet", 10, 0.80),
+        ("gat", 3, 0.815),
+        ("gmnn", 10, 0.826),
+        ("graphheat", 2, 0.815),
+        ("gwnn", 5, 0.80),
+    ],
+)
 def test_accuracy_on_cora(data_folder, model, runs, least):
     assert fd.evaluate(fd.datasets.load("cora"), model, runs=runs).test_accuracy["mean"] >= least

@@ -11,6 +11,8 @@ import fiedler as fd
 from .options import AsJson, Source
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from ..learn import Evaluation
 
 RECIPE = "Changes to the published recipe"
@@ -18,9 +20,12 @@ RECIPE = "Changes to the published recipe"
 
 def train(
     source: Source,
-    model: Annotated[str, typer.Option(help="gcn, chebnet, gat, mlp or label-propagation.")] = "gcn",
+    model: Annotated[
+        str, typer.Option(help="gcn, chebnet, gat, spectral-cnn, gwnn, graphheat, gmnn, mlp or label-propagation.")
+    ] = "gcn",
     runs: Annotated[int, typer.Option(min=1, help="How many seeds to train with.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
+    largest_component: Annotated[bool, typer.Option("--largest-component", help="Leave out all other nodes.")] = False,
     as_json: AsJson = False,
     hidden: Annotated[int | None, typer.Option(help="Hidden channels.", rich_help_panel=RECIPE)] = None,
     dropout: Annotated[float | None, typer.Option(help="Dropout rate.", rich_help_panel=RECIPE)] = None,
@@ -51,9 +56,19 @@ def train(
     fd.models.recipe_for(model, data.name, settings)  # A bad setting is reported before anything else.
     for change in data.graph.changes.describe():
         print(f"{source}: {change}", file=sys.stderr)
+    left_out = {}
+    if largest_component:
+        whole, data = data, fd.largest_component(data)
+        left_out = {"nodes": whole.graph.n_nodes - data.graph.n_nodes}
+        left_out |= {name: len(rows) - len(data.splits[name]) for name, rows in whole.splits.items()}
+        print(
+            "{}: left out {nodes:,} nodes outside the largest component, with {train:,} training, {val:,} validation "
+            "and {test:,} test labels".format(source, **left_out),
+            file=sys.stderr,
+        )
     result = evaluate_with_progress(data, model, runs, seed, settings)
     if as_json:
-        print(json.dumps({"source": source, **result.to_dict()}))
+        print(json.dumps({"source": source, "left_out": left_out, **result.to_dict()}))
         return
     print(f"{'seed':>6}{'epochs':>8}{'seconds':>9}{'validation':>12}{'test':>8}")
     for run in result.runs:
@@ -71,15 +86,21 @@ def _setting(text: str) -> tuple[str, Any]:
         return name.replace("-", "_"), value
 
 
-def evaluate_with_progress(
-    data: "fd.NodeData", model: str, runs: int, seed: int, settings: dict[str, Any]
-) -> "Evaluation":
-    """`fd.evaluate`, with a progress bar on standard error if that is a terminal."""
+def progress_bar() -> "Progress":
+    """On standard error, if that is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 
-    console, recipe = Console(stderr=True), fd.models.recipe_for(model, data.name, settings)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+def evaluate_with_progress(
+    data: "fd.NodeData", model: str, runs: int, seed: int, settings: dict[str, Any]
+) -> "Evaluation":
+    """`fd.evaluate`, with a progress bar."""
+    recipe = fd.models.recipe_for(model, data.name, settings)
+    with progress_bar() as progress:
         task = progress.add_task(f"{model}: preparing", total=runs)
 
         def show(run: int, record: dict[str, float]) -> None:

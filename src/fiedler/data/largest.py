@@ -1,6 +1,6 @@
 """The largest component of a graph or of a data set."""
 
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -20,10 +20,14 @@ def largest_component(source: Source, method: Method = "traversal") -> Source:
     >>> fd.largest_component(fd.Graph.from_edges(["a", "c", "d"], ["b", "d", "e"])).nodes.tolist()
     ['c', 'd', 'e']
     """
-    if not isinstance(source, NodeData):
-        return source.subgraph(components(source, method) == 0)
-    inside = components(source.graph, method) == 0
+    if isinstance(source, NodeData):
+        return cast(Any, restrict(source, components(source.graph, method) == 0))
+    return source.subgraph(components(source, method) == 0)
+
+
+def restrict(data: NodeData, inside: np.ndarray) -> NodeData:
+    """The data on the nodes of a mask. A split with none of them is left out."""
     new_rows = np.cumsum(inside) - 1
-    splits = {name: new_rows[rows[inside[rows]]] for name, rows in source.splits.items() if inside[rows].any()}
-    graph, features = source.graph.subgraph(inside), source.features[np.flatnonzero(inside)]
-    return NodeData(graph, features, source.labels[inside], **splits, name=source.name)
+    splits = {name: new_rows[rows[inside[rows]]] for name, rows in data.splits.items() if inside[rows].any()}
+    features = data.features[np.flatnonzero(inside)] if data.has_features else None
+    return NodeData(data.graph.subgraph(inside), features, data.labels[inside], **splits, name=data.name)

@@ -77,6 +77,13 @@ class NodeData:
         """The rows of each split, by name. One that was not given has none."""
         return {"train": self.train, "val": self.val, "test": self.test}
 
+    def with_splits(
+        self, train: ArrayLike | None = None, val: ArrayLike | None = None, test: ArrayLike | None = None
+    ) -> "NodeData":
+        """The same graph, features and labels, with other splits."""
+        features = self.features if self.has_features else None
+        return NodeData(self.graph, features, self.labels, train, val, test, name=self.name)
+
     def _checked_split(self, name: str, given: ArrayLike | None) -> np.ndarray:
         if given is None:
             return np.empty(0, np.int64)

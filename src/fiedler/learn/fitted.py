@@ -1,18 +1,20 @@
 """The two kinds of fitted node model behind `NodeClassifier`: a trained network, and label propagation."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import torch
 
 from ..data import NodeData
+from ..data.node_data import Features
 from ..data.scaling import FeatureScaler, compact
-from ..models import NETWORKS, Recipe
+from ..models import GMNN, NETWORKS, Recipe
 from ..models.label_propagation import PropagationSettings, propagate_labels
+from .gmnn import expectation_maximization
 from .labelled_nodes import LabelledNodes, as_input
 from .stopping import Record
-from .training import train
+from .training import OnEpoch, Trainer
 
 
 class FittedNetwork:
@@ -25,24 +27,30 @@ class FittedNetwork:
         chosen: Mapping[str, Any],
         data: NodeData,
         classes: np.ndarray,
-        on_epoch: Callable[[Record], None] | None,
+        on_epoch: OnEpoch,
     ) -> None:
-        features = compact(data.features)
+        features = _unscaled(data, recipe)
         self.scaler = FeatureScaler.fit(features, recipe.feature_scaling)
         features = self.scaler.transform(features)
         self.recipe = recipe.override({**self._adaptations(recipe, data), **chosen})
-        self.n_features, self.nodes = data.n_features, None if data.has_features else data.graph.nodes
         try:
-            self.network = NETWORKS[model](data.n_features, len(classes), self.recipe).float()
+            self.network = NETWORKS[model](data.n_features, len(classes), self.recipe, data.graph).float()
         except RuntimeError as error:  # How PyTorch reports a failed allocation.
             raise MemoryError(f"The network's weights do not fit in memory: {error}") from error
-
-        def examples(rows: np.ndarray) -> LabelledNodes:
-            return LabelledNodes(data.graph, features, rows, classes.searchsorted(data.labels[rows]), self.network)
-
-        self.history = train(
-            self.network, examples(data.train), examples(data.val) if len(data.val) else None, on_epoch
+        self.n_features, self.tied_to = (
+            data.n_features,
+            self.network.tied_to or (None if data.has_features else "nodes"),
         )
+        self.graph = data.graph if self.tied_to else None
+
+        columns = classes.searchsorted(data.labels[data.train]), classes.searchsorted(data.labels[data.val])
+        training = LabelledNodes(data.graph, features, data.train, columns[0], self.network)
+        validation = LabelledNodes(data.graph, features, data.val, columns[1], self.network) if len(data.val) else None
+        with Trainer(self.network, on_epoch) as trainer:
+            trainer.run(training, validation, self.recipe.max_epochs, continues=isinstance(self.network, GMNN))
+            if isinstance(self.network, GMNN):
+                expectation_maximization(trainer, data.graph, features, data.train, columns[0], validation)
+        self.history = trainer.history
 
     def _adaptations(self, recipe: Recipe, data: NodeData) -> dict[str, Any]:
         """What suits the data where the paper's assumptions do not hold."""
@@ -64,11 +72,21 @@ class FittedNetwork:
         return np.asarray(self.network.embed(self._input(data), data.graph))
 
     def _input(self, data: NodeData) -> Any:
+        if self.graph is not None and data.graph is not self.graph:
+            if not np.array_equal(self.graph.nodes, data.graph.nodes):
+                raise ValueError(
+                    "This model has weights for particular nodes, so it knows only its own nodes, in their original "
+                    "order. To score other nodes, fit gcn, gat or graphheat on data with features."
+                )
+            if self.tied_to == "edges" and (self.graph.adjacency_view != data.graph.adjacency_view).nnz:
+                raise ValueError("This model has weights for particular eigenvectors, which change with the edges.")
         if data.n_features != self.n_features:
             raise ValueError(f"The model was fitted on {self.n_features:,} features, not {data.n_features:,}.")
-        if self.nodes is not None and not np.array_equal(self.nodes, data.graph.nodes):
-            raise ValueError("A model fitted without features knows only its own nodes, in their original order.")
-        return as_input(self.scaler.transform(compact(data.features)))
+        return as_input(self.scaler.transform(_unscaled(data, self.recipe)))
+
+
+def _unscaled(data: NodeData, recipe: Recipe) -> Features:
+    return compact((data.features != 0).astype(np.float32) if recipe.binarize else data.features)
 
 
 class FittedPropagation:

@@ -1,14 +1,12 @@
 """Removing a signal's imbalance: the Laplace problem behind both interpolation and the null space."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from ..kernels.blocks import reusing_blocks
 from .errors import ConvergenceError
+from .signals import BlockMap
 
 MAX_ITERATIONS, MAX_RESTARTS = 1000, 5
-BlockMap = Callable[[np.ndarray], np.ndarray]
 
 
 @reusing_blocks()

@@ -1,6 +1,7 @@
 """The one way in for signals and for numeric arguments."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..graph.matrices import float_type
+
+BlockMap = Callable[[np.ndarray], np.ndarray]
 
 
 def as_signals(x: ArrayLike, n_rows: int, rows: str = "node", allow_nan: bool = False) -> np.ndarray:

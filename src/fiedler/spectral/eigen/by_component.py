@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 import scipy.linalg
 import scipy.sparse
 
@@ -17,6 +16,7 @@ from ...graph.graph import Laplacian, check_laplacian
 from ..components import components
 from ..errors import ConvergenceError
 from ..laplacians import root_degrees
+from ..memory import check_memory
 from .iteration import block_size, lowest_eigenpairs
 
 # LAPACK is fastest up to this size, or where the block would be more than this share of the nodes.
@@ -83,14 +83,12 @@ class Spectrum:
     def check_memory(self, columns: int, count: int) -> None:
         """Refuse at once what the machine cannot hold."""
         n_nodes, largest = self.graph.n_nodes, int(self.sizes.max(initial=0))
-        working = 4 * largest if _is_dense(largest, count) else 10 * block_size(count)
-        needed, present = 8 * (n_nodes * columns + largest * working * (count > 0)), psutil.virtual_memory().total
-        if needed > 0.8 * present:
-            raise MemoryError(
-                f"{columns:,} eigenvectors of {n_nodes:,} nodes need about {needed / 1e9:,.0f} GB, and this machine "
-                f"has {present / 1e9:,.0f} GB. Ask for fewer with k. Filters (without exact=True), energy_spectrum "
-                "and eigenvalue_density need no eigenvectors."
-            )
+        working = 4 * largest if _is_dense(largest, count) else 15 * block_size(count)
+        check_memory(
+            8 * (n_nodes * columns + largest * working * (count > 0)),
+            f"{columns:,} eigenvectors of {n_nodes:,} nodes",
+            "Ask for fewer with k. Filters (without exact=True), energy_spectrum and eigenvalue_density need none.",
+        )
 
     def _solve(self, matrix: scipy.sparse.csr_array, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         size = nodes.shape[1]

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
-import psutil
 import scipy.sparse
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ...graph import Graph
 from ...graph.graph import Laplacian
 from ...graph.matrices import float_type
+from ..memory import check_memory
 from ..signals import as_block, as_signals, check_number
 from .plan import plan
 
@@ -72,11 +72,17 @@ class Filter:
             Use the full eigenbasis, which is then kept with the graph.
         """
         signals = as_signals(x, graph.n_nodes)
-        ready = plan(graph, self._column, signals.dtype, laplacian or self.default_laplacian, tol, degree, exact)
+        ready = plan(graph, self.column, signals.dtype, laplacian or self.default_laplacian, tol, degree, exact)
         return ready.analyze(as_block(signals)).reshape(signals.shape).astype(signals.dtype, copy=False)
 
     def matrix(
-        self, graph: Graph, threshold: float, *, laplacian: Laplacian | None = None, tol: float = 1e-11
+        self,
+        graph: Graph,
+        threshold: float,
+        *,
+        laplacian: Laplacian | None = None,
+        tol: float = 1e-11,
+        dtype: DTypeLike | None = None,
     ) -> scipy.sparse.csr_array:
         """g(L) without the entries whose magnitude is below `threshold`, `(n_nodes, n_nodes)`.
 
@@ -90,7 +96,7 @@ class Filter:
         302
         """
         threshold, n_nodes = check_number("threshold", threshold, positive=True), graph.n_nodes
-        ready = plan(graph, self._column, np.dtype(np.float64), laplacian or self.default_laplacian, tol)
+        ready = plan(graph, self.column, np.dtype(np.float64), laplacian or self.default_laplacian, tol)
         # Columns go in a random order, so that the first blocks predict the size of the whole.
         order, blocks, n_entries = np.random.default_rng(0).permutation(n_nodes), [], 0
         for first in range(0, n_nodes, BLOCK_COLUMNS):
@@ -102,22 +108,17 @@ class Filter:
             rows, columns = np.divmod(kept, len(nodes))
             blocks.append((values[kept], rows.astype(np.int32), nodes[columns].astype(np.int32)))
             n_entries += len(kept)
-            _check_size(n_entries * n_nodes // (first + len(nodes)))
+            expected = n_entries * n_nodes // (first + len(nodes))
+            # Three copies exist while it is assembled.
+            check_memory(48 * expected, f"A matrix of some {expected:,} entries", "Raise the threshold, or use apply.")
         if not blocks:
             return scipy.sparse.csr_array((0, 0))
         values, rows, columns = map(np.concatenate, zip(*blocks, strict=True))
-        return scipy.sparse.csr_array((values, (rows, columns)), (n_nodes, n_nodes), graph.dtype)
+        return scipy.sparse.csr_array((values, (rows, columns)), (n_nodes, n_nodes), dtype or graph.dtype)
 
-    def _column(self, eigenvalues: np.ndarray) -> np.ndarray:
+    def column(self, eigenvalues: np.ndarray) -> np.ndarray:
+        """g as the one column of a bank's responses."""
         return self(eigenvalues)[:, None]
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
-
-
-def _check_size(n_entries: int) -> None:
-    if 48 * n_entries > 0.8 * psutil.virtual_memory().total:  # Three copies exist while it is assembled.
-        raise MemoryError(
-            f"The matrix would have about {n_entries:,} entries, too many for this machine. Raise the threshold, "
-            "or use apply, which stores no matrix."
-        )

@@ -1,0 +1,68 @@
+"""GMNN's variational EM, as stages of the one training loop."""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy, one_hot
+
+from ..data.node_data import Features
+from ..graph import Graph
+from ..models import GMNN, Network
+from ..nn import SparseMatrix
+from .labelled_nodes import as_input
+from .training import Examples, Trainer
+
+
+class _AllNodes(NamedTuple):
+    """A distribution over the classes as the target of every node. Both blocks have the classes first, which is
+    several times faster for PyTorch's softmax when they are few."""
+
+    graph: Graph
+    features: Tensor | SparseMatrix
+    targets: Tensor
+
+    def scores(self, network: Network) -> Tensor:
+        return network(self.features, self.graph).T.contiguous()
+
+    def score(self, network: Network) -> tuple[Tensor, float]:
+        scores = self.scores(network)
+        agreement = (self.targets * (scores == scores.amax(0))).sum() / scores.shape[1]
+        return cross_entropy(scores[None], self.targets[None]), float(agreement)
+
+
+def expectation_maximization(
+    q: Trainer, graph: Graph, features: Features, rows: np.ndarray, classes: np.ndarray, validation: Examples | None
+) -> None:
+    """Go on from a pre-trained q. `rows` and `classes` are the training labels, the only ones that enter a target."""
+    recipe, n_classes = q.network.recipe, q.network.n_classes
+    epochs, x = min(recipe.step_epochs, recipe.max_epochs), as_input(features)
+    known = one_hot(torch.tensor(classes), n_classes).float()
+
+    def with_known(targets: Tensor) -> Tensor:
+        targets[rows] = known
+        return targets
+
+    with Trainer(GMNN(n_classes + recipe.features_in_p * features.shape[1], n_classes, recipe).float()) as p:
+        for _ in range(recipe.rounds):
+            with torch.no_grad():
+                # Gumbel noise times the temperature draws from softmax(scores / temperature).
+                scores = q.network(x, graph)
+                drawn = (scores - recipe.temperature * torch.empty_like(scores).exponential_().log()).argmax(1)
+            labels = with_known(one_hot(drawn, n_classes).float())
+            given = as_input(_beside(labels.numpy(), features if recipe.features_in_p else None))
+            p.run(_AllNodes(graph, given, labels.T.contiguous()), None, epochs)
+
+            with torch.no_grad():
+                beliefs = with_known(p.network(given, graph).softmax(1))
+            q.run(_AllNodes(graph, x, beliefs.T.contiguous()), validation, epochs, continues=True)
+
+
+def _beside(labels: np.ndarray, features: Features | None) -> Features:
+    if features is None:
+        return labels
+    if isinstance(features, np.ndarray):
+        return np.hstack([labels, features])
+    return scipy.sparse.hstack([scipy.sparse.csr_array(labels), features], format="csr")

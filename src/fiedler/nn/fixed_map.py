@@ -1,0 +1,41 @@
+"""Constant linear maps on the node axis, under autograd."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..graph import Graph
+from ..spectral.filters import Filter
+from ..spectral.kernel import kernel_map
+from ..spectral.signals import BlockMap
+from .bridge import array, refuse_second_derivatives, run
+
+
+def apply_map(x: Tensor, forward: BlockMap, adjoint: BlockMap) -> Tensor:
+    """Apply a map to the rows of x, which is `(..., rows, channels)`."""
+    if x.dim() == 2:
+        return run(_Map, x, forward, adjoint)
+    by_row = x.movedim(-2, 0)
+    return run(_Map, by_row.flatten(1), forward, adjoint).unflatten(1, by_row.shape[1:]).movedim(0, -2).contiguous()
+
+
+def apply_kernel(x: Tensor, graph: Graph, one: Filter, threshold: float, zero_diagonal: bool = False) -> Tensor:
+    """Apply `kernel_map`, which is made once for each graph. The filter's repr must identify it."""
+    dtype = array(x).dtype
+    key = "kernel", repr(one), threshold, dtype, zero_diagonal
+    symmetric = graph.derived(key, lambda: kernel_map(graph, one, threshold, dtype, zero_diagonal))
+    return apply_map(x, symmetric, symmetric)
+
+
+class _Map(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, forward: BlockMap, adjoint: BlockMap) -> Tensor:
+        ctx.adjoint = adjoint
+        return torch.from_numpy(forward(array(x)))
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        refuse_second_derivatives()
+        return torch.from_numpy(ctx.adjoint(np.ascontiguousarray(array(gradient)))), None, None

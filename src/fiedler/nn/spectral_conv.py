@@ -1,0 +1,131 @@
+"""The layer of the spectral CNN (Bruna, Zaremba, Szlam and LeCun, 2014)."""
+
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ..graph import Graph
+from ..kernels import dense
+from ..spectral import fourier_basis
+from ..spectral.memory import check_memory
+from ..spectral.signals import check_count
+from .bridge import opaque_to_compiler
+from .convolution import linear
+from .features import Features, realize
+from .fixed_map import apply_map
+from .graph_input import GraphInput, undirected
+from .layer import Layer
+from .linear import Linear, accept
+from .sparse_matrix import SparseMatrix
+
+Form = Literal["shared", "free", "spline"]
+
+# Training holds a weight, its gradient, two moments, a checkpoint and a temporary, in float32.
+TRAINING_BYTES_PER_WEIGHT = 24
+
+
+class SpectralConv(Layer):
+    """y_j = sum over i of U diag(theta_ij) U' x_i + b_j, on the k lowest eigenvectors U of the normalised Laplacian.
+
+    Maps `(..., n_nodes, in_channels)` to `(..., n_nodes, out_channels)`. Each theta_ij starts constant, so with
+    k = n_nodes the layer starts as a linear one. The basis is computed once for each graph.
+
+    Parameters
+    ----------
+    in_channels, out_channels, k : int
+    form : "shared", "free" or "spline"
+        "free" learns all k values of every theta_ij. "shared" has theta_ij = f W_ji, with one f for the layer.
+        Both are tied to one graph's eigenvectors. "spline" makes each theta_ij a cubic spline in the eigenvalue.
+    n_knots : int
+        The spline's control points, on even knots from 0 to the k-th eigenvalue.
+    bias : bool
+
+    Examples
+    --------
+    >>> import torch, fiedler as fd
+    >>> fd.nn.SpectralConv(3, 2, k=5, form="spline")(torch.rand(7, 9, 3), fd.generators.ring(9)).shape
+    torch.Size([7, 9, 2])
+    """
+
+    def __init__(
+        self, in_channels: int, out_channels: int, k: int, form: Form = "shared", n_knots: int = 8, bias: bool = True
+    ) -> None:
+        super().__init__(in_channels, out_channels, bias)
+        self.k, self.form, self.n_knots = check_count("k", k), form, check_count("n_knots", n_knots, least=4)
+        check_count("in_channels", in_channels)
+        if form == "shared":
+            self.lin, self.filter = Linear(in_channels, out_channels, bias=False), nn.Parameter(torch.empty(k, 1))
+        elif form == "spline":
+            self.lin = Linear(in_channels, n_knots * out_channels, bias=False)
+        elif form == "free":
+            n_weights = k * in_channels * out_channels
+            advice = "Use fewer eigenvectors (k), or the form 'shared' or 'spline'."
+            check_memory(TRAINING_BYTES_PER_WEIGHT * n_weights, f"Training {n_weights:,} free weights", advice)
+            self.filter = nn.Parameter(torch.empty(k, in_channels, out_channels))
+        else:
+            raise ValueError(f"Unknown form {form!r}. Choose from shared, free, spline.")
+        self.reset_parameters()
+
+    @torch.no_grad()
+    def reset_parameters(self) -> None:
+        super().reset_parameters()
+        if self.form == "shared":
+            self.filter.fill_(1)
+        elif self.form == "free":
+            self.filter.copy_(nn.init.xavier_uniform_(torch.empty_like(self.filter[0])))
+        else:
+            start = nn.init.xavier_uniform_(torch.empty(self.out_channels, self.lin.in_channels))
+            self.lin.weight.copy_(start.repeat(self.n_knots, 1))
+
+    @opaque_to_compiler
+    def forward(self, x: Features, edge_index: GraphInput, edge_weight: Tensor | None = None) -> Tensor:
+        x = accept(x, self.filter.transpose(1, 2)) if self.form == "free" else self.lin.accept(x)
+        graph = undirected(x, edge_index, edge_weight)
+        modes = graph.derived((_Modes, self.k, x.dtype), lambda: _Modes(graph, self.k, x.dtype))
+        if self.form == "free":
+            spectrum = torch.einsum("...ki,kio->...ko", modes.transform(x), self.filter)
+        else:
+            x = modes.transform(x) if self.lin.in_channels < self.lin.out_channels else x
+            spectrum = linear(x, self.lin.weight)
+            spectrum = spectrum if self.lin.in_channels < self.lin.out_channels else modes.transform(spectrum)
+            gains = self.filter if self.form == "shared" else modes.splines(self.n_knots)
+            spectrum = (spectrum.unflatten(-1, (-1, self.out_channels)) * gains[..., None]).sum(-2)
+        out = modes.inverse(spectrum)
+        return out if self.bias is None else out + self.bias
+
+    def extra_repr(self) -> str:
+        return f"k={self.k}, form={self.form}"
+
+
+class _Modes:
+    """A graph's k lowest eigenpairs, for tensors."""
+
+    def __init__(self, graph: Graph, k: int, dtype: torch.dtype) -> None:
+        basis = fourier_basis(graph, k, "normalized")
+        self._values = basis.eigenvalues.astype(np.float64)
+        self._vectors = basis.eigenvectors.astype(np.float32 if dtype == torch.float32 else np.float64)
+        self._times, self._transposed_times = (
+            partial(f, self._vectors) for f in (dense.product, dense.transposed_product)
+        )
+        self._splines: dict[int, np.ndarray] = {}
+
+    def transform(self, x: Features) -> Tensor:
+        x = realize(x)
+        if isinstance(x, SparseMatrix):  # U' X is the transpose of a sparse product.
+            return linear(x.transposed(), torch.from_numpy(self._vectors).T).T
+        return apply_map(x, self._transposed_times, self._times)
+
+    def inverse(self, spectrum: Tensor) -> Tensor:
+        return apply_map(spectrum, self._times, self._transposed_times)
+
+    def splines(self, n_knots: int) -> Tensor:
+        """`(k, n_knots)` clamped cubic B-splines at the eigenvalues. Each row sums to 1, the last included."""
+        if n_knots not in self._splines:
+            from scipy.interpolate import BSpline  # Slow to import, and needed only here.
+
+            knots = np.pad(np.linspace(0, self._values[-1] or 1.0, n_knots - 2), 3, mode="edge")
+            self._splines[n_knots] = BSpline.design_matrix(self._values, knots, 3).toarray().astype(self._vectors.dtype)
+        return torch.from_numpy(self._splines[n_knots])
