@@ -25,9 +25,11 @@ PATIENCE = 8
 
 
 def load(name):
-    """Slashdot and the grid guided the tuning. The others did not."""
+    """Facebook and the sensors played no part in the tuning."""
     if name == "slashdot":
         return fd.read_graph(Path(os.environ["FIEDLER_DATA"]) / "snap" / "soc-Slashdot0902.txt.gz")
+    if name == "facebook":
+        return fd.read_graph(Path(os.environ["FIEDLER_DATA"]) / "musae_facebook" / "facebook_edges.csv")
     if name == "grid 300 x 300":
         return fd.generators.grid(300, 300)
     if name == "sensors, 60,000":
@@ -147,7 +149,7 @@ def million():
 
 def main():
     logging.disable(logging.WARNING)  # PyGSP reports on every graph that it is given.
-    names = ["slashdot", "30 communities", "grid 300 x 300", "sensors, 60,000"]
+    names = ["slashdot", "facebook", "30 communities", "grid 300 x 300", "sensors, 60,000"]
     rows = (row for name in names for row in filter_rows(name))
     note = machine("pygsp", "scipy", "numpy", "numba")
     publish(PAGE, "filters", ["Graph", "Signals", "fiedler, ms", "PyGSP, ms", "Ratio"], rows, note)

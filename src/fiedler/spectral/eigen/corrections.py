@@ -12,8 +12,9 @@ from ..recurrence import chebyshev_basis, series
 # A polynomial's degree grows with the root of the spectrum's width over the wanted part. Past this ratio,
 # or this many rounds, an approximate factorisation does better.
 MAX_POLYNOMIAL_RATIO, MAX_POLYNOMIAL_ROUNDS = 3000, 40
-# float32 keeps the wanted directions while the polynomial amplifies zero by no more than this.
-MAX_AMPLIFICATION, MAX_DEGREE = 1e7, 80
+# The polynomial amplifies zero by at most this. Residuals have only rounding errors along converged vectors, so
+# float32 bears more than its own precision, but less than the square of it.
+MAX_AMPLIFICATION, MAX_DEGREE = 1e11, 80
 
 
 class Corrections:
