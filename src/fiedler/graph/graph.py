@@ -97,7 +97,14 @@ class Graph:
             )
         weight = weight.astype(float_type(weight.dtype, "weights"), copy=False)
         ids, source_rows, target_rows = rows_of(source, target, None if nodes is None else distinct_ids(nodes))
-        matrix, changes = clean_edges(source_rows, target_rows, weight, ids, combine)
+        return cls._from_rows(source_rows, target_rows, weight, ids, combine)
+
+    @classmethod
+    def _from_rows(
+        cls, source: np.ndarray, target: np.ndarray, weight: np.ndarray, ids: np.ndarray, combine: Combine
+    ) -> Self:
+        """For the package's readers, which have already turned distinct ids into rows."""
+        matrix, changes = clean_edges(source, target, weight, ids, combine)
         graph = cls.__new__(cls)
         graph._adopt(matrix, ids, changes)
         return graph

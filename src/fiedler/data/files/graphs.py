@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...graph import Graph
-from ...graph.cleaning import Combine, clean_edges
+from ...graph.cleaning import Combine
 from .edge_header import Columns
 from .edges import EdgeList, read_edges
 from .ids import as_nodes, as_text, merge_spellings, positions_in, warn_of_damage
@@ -81,11 +81,7 @@ def _from_edges(path: Path, edges: EdgeList, node_file: Path | None, combine: Co
         raise ValueError(f"{path}: there is a header, but no edge below it.")
     ids, rows = merge_spellings(ids)
     warn_of_damage(path, ids)
-    # The rows are known already. `Graph.from_edges` would find them again by sorting all the text.
-    graph, names = Graph.__new__(Graph), as_nodes(ids)
-    adjacency, changes = clean_edges(rows[edges.source], rows[edges.target], edges.weight, names, combine)
-    graph._adopt(adjacency, names, changes)
-    return graph
+    return Graph._from_rows(rows[edges.source], rows[edges.target], edges.weight, as_nodes(ids), combine)
 
 
 def _from_matrix(path: Path, node_file: Path | None, variable: str | None, combine: Combine) -> Graph:
