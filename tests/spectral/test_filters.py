@@ -122,6 +122,19 @@ def test_coras_heat_kernel_has_the_published_entries(data_folder):
     assert filters.Heat(1).matrix(fd.datasets.load("cora").graph, 1e-4, laplacian="normalized").nnz == 205_774
 
 
+def test_pass_filters_at_the_extremes():
+    for beyond in (filters.HighPass(5), filters.BandPass(5, 7)):
+        np.testing.assert_allclose(beyond.apply(path(50), np.eye(50)[0]), 0, atol=1e-8)
+    for narrow in (filters.BandPass(1, 1 + 1e-5), filters.BandPass(1.1, 1.1 + 1e-5, width=0)):
+        with pytest.raises(fd.ConvergenceError):
+            narrow.apply(path(50), np.eye(50)[0])
+    points, parts = (
+        np.linspace(0, 4, 99),
+        (filters.LowPass(1, 0.3), filters.BandPass(1, 2, 0.3), filters.HighPass(2, 0.3)),
+    )
+    np.testing.assert_allclose(sum(part(points) for part in parts), 1)
+
+
 def test_empty_inputs():
     assert filters.Heat().apply(path(3), np.ones((3, 0))).shape == (3, 0)
     assert filters.Heat().apply(fd.Graph(np.ones((0, 0))), []).shape == (0,)

@@ -100,6 +100,12 @@ def test_cora_has_78_zeros(data_folder, laplacian):
     check(cora, 100, laplacian)
 
 
+def test_eigenvalues_near_the_rounding_floor_converge():
+    graph = fd.nearest_neighbor_graph(np.random.default_rng(0).lognormal(size=(9000, 4)), 8)
+    basis = fd.fourier_basis(graph, 6)
+    assert abs(graph.laplacian() @ basis.eigenvectors - basis.eigenvectors * basis.eigenvalues).max() < 1e-10
+
+
 def test_failure_to_converge_raises(monkeypatch):
     monkeypatch.setattr(iteration, "MAX_ROUNDS", 3)
     check(HARD["hubs"], 8, "combinatorial")  # Small enough for LAPACK to take over.

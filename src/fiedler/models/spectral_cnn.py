@@ -27,17 +27,16 @@ class SpectralCNN(Network):
     """Layers that filter in the graph's Fourier basis, with ReLU between them."""
 
     published = SpectralRecipe(max_epochs=1000, stopping="window-best", patience=100)
-    reach = None
+    reach, tied_to = None, "edges"
 
     def layer(self, n_in: int, n_out: int, is_last: bool) -> nn.Module:
         graph, k = self.own_graph(), self.recipe.k
+        n_components = int(components(graph).max()) + 1
         if k is None:
             k = graph.n_nodes
-            k = k if k <= FULL_BASIS_NODES else min(k, int(components(graph).max()) + 1 + TRUNCATED_MODES)
+            k = k if k <= FULL_BASIS_NODES else min(k, n_components + TRUNCATED_MODES)
         if k > graph.n_nodes:
             raise ValueError(f"k is {k:,}, but a graph of {graph.n_nodes:,} nodes has only that many eigenvectors.")
+        if k <= n_components < graph.n_nodes:
+            raise ValueError(f"The first {n_components:,} eigenvectors only mark the components, so k must be larger.")
         return SpectralConv(n_in, n_out, k, self.recipe.form, self.recipe.n_knots, self.recipe.bias)
-
-    @property
-    def tied_to(self) -> str | None:
-        return None if self.recipe.form == "spline" else "edges"

@@ -17,7 +17,8 @@ class HeatConv(Layer):
     """Y = X W0' + K X W1' + b, where K is exp(-scale L) without its diagonal, for the normalised Laplacian L.
 
     Maps `(..., n_nodes, in_channels)` to `(..., n_nodes, out_channels)`. Entries of K below `threshold` are
-    dropped, unless that would leave it nearly dense: it is then applied as a polynomial with that tolerance.
+    dropped, unless that would leave it nearly dense or the graph has over about 25,000 nodes: it is then applied as
+    a polynomial with that tolerance. Above that size the diagonal to remove is an estimate, typically within 0.01.
 
     Examples
     --------

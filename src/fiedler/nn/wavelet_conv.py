@@ -38,8 +38,8 @@ class WaveletConv(Layer):
     scale : float
         The s above.
     threshold : float
-        Entries of either matrix below this in magnitude are dropped, unless that would leave it nearly dense:
-        it is then applied as a polynomial with this tolerance.
+        Entries of either matrix below this in magnitude are dropped, unless that would leave it nearly dense
+        or the graph has over about 25,000 nodes: it is then applied as a polynomial with this tolerance.
     form : "code" or "paper"
         The paper's Psi is exp(s L), so the layer starts as X W'. The authors' code has exp(s exp(-s L)), so it
         starts as a low-pass filter.

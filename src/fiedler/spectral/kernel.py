@@ -1,6 +1,7 @@
 """A filter as a fixed linear map for networks: a thresholded matrix where that is sparse, else a polynomial."""
 
 import numpy as np
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ..graph import Graph, Operator
 from .filters import Filter
@@ -55,9 +56,11 @@ def _affordable_signals(graph: Graph) -> int:
 
 def _diagonal(apply: BlockMap, graph: Graph, dtype: np.dtype) -> np.ndarray:
     """Exact where each node can have a probe of its own. Beyond that, nodes share probes with random signs, which
-    leaves an error of about the norm of the rest of the row over the root of the number of probes."""
+    leaves an error of about the norm of the rest of the row over the root of the number of probes. Probes are
+    dealt out in a bandwidth-reducing order, so that on a mesh only distant nodes share one."""
     generator, n_nodes = np.random.default_rng(0), graph.n_nodes
-    probe = generator.permutation(n_nodes) % max(_affordable_signals(graph), PROBES_AT_ONCE)
+    place = reverse_cuthill_mckee(graph.adjacency_view, symmetric_mode=True).argsort()
+    probe = place % max(_affordable_signals(graph), PROBES_AT_ONCE)
     signs, diagonal = generator.choice([-1, 1], n_nodes), np.zeros(n_nodes, dtype)
     block = np.zeros((n_nodes, PROBES_AT_ONCE), dtype)
     for group in np.unique(probe // PROBES_AT_ONCE):

@@ -63,7 +63,7 @@ def _iterate(operator: Operator, corrections: Corrections, count: int, tol: floa
         vectors = basis[:, :width]
         residuals = operator.step(vectors, addend=vectors, gain=-values[None])
         norms = np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
-        unsettled = norms > np.maximum(np.minimum(tol, RELATIVE_RESIDUAL * values), ROUNDING * corrections.bound)
+        unsettled = norms > _allowed_residuals(values, tol, ROUNDING * corrections.bound, round_number)
         if not np.isfinite(norms).all():
             break
         if not unsettled[:count].any():
@@ -75,6 +75,14 @@ def _iterate(operator: Operator, corrections: Corrections, count: int, tol: floa
         f"is {norms[:count].max():.1e}. They may end inside a tight cluster, so try a larger k, a looser tol, or "
         "the normalised Laplacian."
     )
+
+
+def _allowed_residuals(values: np.ndarray, tol: float, floor: float, round_number: int) -> np.ndarray:
+    """Rounding sometimes holds a residual a few times above its usual floor. In time that is accepted, at first
+    only within `tol`."""
+    if round_number > 15:
+        floor = 30 * floor if round_number > 60 else max(floor, min(30 * floor, tol))
+    return np.maximum(np.minimum(tol, RELATIVE_RESIDUAL * values), floor)
 
 
 def _last_change(rotation: np.ndarray, width: int, active: slice) -> np.ndarray:

@@ -36,6 +36,8 @@ class FilterBank:
 
     def __init__(self, filters: Iterable[Filter | Callable[[Any], Any]]) -> None:
         self.filters = [one if isinstance(one, Filter) else Filter(one) for one in filters]
+        if any(one.default_laplacian != Filter.default_laplacian for one in self.filters):
+            raise ValueError("A bank has one Laplacian, but PageRank brings its own. Pass its `response` instead.")
         self.n_filters = check_count("The number of filters", len(self.filters))
 
     def responses(self, eigenvalues: np.ndarray, bound: float) -> np.ndarray:

@@ -9,8 +9,9 @@ from scipy.special import erfc
 
 from ...graph import Graph
 from ...graph.graph import Laplacian
-from ..laplacians import root_degrees
+from ..laplacians import eigenvalue_bound, root_degrees
 from ..signals import as_signals, by_row, check_number
+from .chebyshev import to_tolerance
 from .filter import Filter
 
 
@@ -103,7 +104,7 @@ class LowPass(Filter):
         self.width = self.cutoff / 5 if width is None else check_number("width", width)
 
     def response(self, eigenvalues: np.ndarray) -> np.ndarray:
-        return _step_down(eigenvalues, self.cutoff, self.width)
+        return _step(eigenvalues, self.cutoff, self.width)
 
 
 class HighPass(LowPass):
@@ -117,7 +118,7 @@ class HighPass(LowPass):
     """
 
     def response(self, eigenvalues: np.ndarray) -> np.ndarray:
-        return 1 - super().response(eigenvalues)
+        return _step(eigenvalues, self.cutoff, self.width, rising=True)
 
 
 class BandPass(Filter):
@@ -139,10 +140,19 @@ class BandPass(Filter):
         self.width = min(low, high - low) / 5 if width is None else check_number("width", width)
 
     def response(self, eigenvalues: np.ndarray) -> np.ndarray:
-        return _step_down(eigenvalues, self.high, self.width) - _step_down(eigenvalues, self.low, self.width)
+        # On each side of the band, subtract the two steps in the form in which both are small.
+        rising = eigenvalues < (self.low + self.high) / 2
+        return abs(_step(eigenvalues, self.high, self.width, rising) - _step(eigenvalues, self.low, self.width, rising))
+
+    def apply(self, graph: Graph, x: ArrayLike, **options: Any) -> np.ndarray:
+        if not options.get("exact") and options.get("degree") is None:
+            # A very narrow band could fall between the sampled points and pass for zero. One edge alone cannot.
+            bound = eigenvalue_bound(graph, options.get("laplacian") or self.default_laplacian)
+            to_tolerance(LowPass(self.low, self.width).column, bound, 1e-2)
+        return super().apply(graph, x, **options)
 
 
-def _step_down(eigenvalues: np.ndarray, cutoff: float, width: float) -> np.ndarray:
-    if width == 0:  # An eigenvalue on the cutoff passes, whichever way it was rounded.
-        return (eigenvalues <= cutoff * (1 + 1e-10)).astype(np.float64)
-    return erfc(4.3 * (eigenvalues - cutoff) / width) / 2  # erfc(4.3) / 2 is 6e-10.
+def _step(eigenvalues: np.ndarray, cutoff: float, width: float, rising: ArrayLike = False) -> np.ndarray:
+    if width == 0:  # An eigenvalue on the cutoff counts as below it, whichever way it was rounded.
+        return ((eigenvalues > cutoff * (1 + 1e-10)) == rising).astype(np.float64)
+    return erfc(np.where(rising, -4.3, 4.3) * (eigenvalues - cutoff) / width) / 2  # erfc(4.3) / 2 is 6e-10.
