@@ -1,7 +1,8 @@
 """A graph with a row of features and a label for each node, and the splits of the labelled ones."""
 
+from collections.abc import Iterable, Sequence
 from itertools import combinations
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import scipy.sparse
@@ -9,26 +10,37 @@ from numpy.typing import ArrayLike
 
 from ..graph import Graph
 from ..graph.matrices import float_type, to_csr
+from .labels import UNKNOWN as UNKNOWN
+from .labels import Task, checked_labels, is_known
 
-UNKNOWN = -1
+if TYPE_CHECKING:
+    from .encoding import FeatureEncoder, RawFeatures
+
+SPLIT_NOTE = "Split by"
 Features: TypeAlias = np.ndarray | scipy.sparse.csr_array
 
 
 class NodeData:
-    """The input of node classification.
+    """The input of node classification and regression.
 
     Parameters
     ----------
     graph : Graph
     features : (n_nodes, n_features), dense or SciPy sparse, or None
         With None, each node's only feature is its own identity.
-    labels : (n_nodes,) whole numbers, or None
-        -1 means unknown.
+    labels : (n_nodes,) whole numbers or text, or None
+        -1, a blank or None means unknown. Text is kept as numbers that index `class_names`, in natural order.
+        For regression they are kept as float64, and NaN means unknown.
     train, val, test : row indices or boolean masks, optional
         The nodes to learn from, to choose on and to score. They must be labelled and must not overlap.
         They are kept as sorted indices.
     name : str, optional
         Set for a named data set, for which a paper may have its own recipe.
+    task : "classification" or "regression"
+    class_names : the name of each class number, optional
+    label_name : what the labels are called, optional
+    encoder, raw_features, notes
+        Set by `read_dataset`: `features` is `encoder.transform(raw_features)`, and the notes say what was done.
 
     Examples
     --------
@@ -48,12 +60,20 @@ class NodeData:
         test: ArrayLike | None = None,
         *,
         name: str | None = None,
+        task: Task = "classification",
+        class_names: Sequence[str] | None = None,
+        label_name: str | None = None,
+        encoder: "FeatureEncoder | None" = None,
+        raw_features: "RawFeatures | None" = None,
+        notes: Iterable[str] = (),
     ) -> None:
         if not isinstance(graph, Graph):
             raise TypeError(f"Expected a Graph, not {type(graph).__name__}. Wrap a matrix in fd.Graph(...).")
         self.graph, self.name = graph, name
         self.features, self.has_features = _checked_features(features, graph), features is not None
-        self.labels = _checked_labels(labels, graph.n_nodes)
+        self.labels, self.class_names = checked_labels(labels, graph.n_nodes, task, class_names)
+        self.task, self.label_name = task, label_name
+        self.encoder, self.raw_features, self.notes = encoder, raw_features, list(notes)
         self.train = self._checked_split("train", train)
         self.val = self._checked_split("val", val)
         self.test = self._checked_split("test", test)
@@ -69,8 +89,13 @@ class NodeData:
 
     @property
     def n_classes(self) -> int:
-        """The number of distinct known labels."""
-        return len(np.unique(self.labels[self.labels != UNKNOWN]))
+        """The number of distinct known labels, or 0 for regression."""
+        return 0 if self.task == "regression" else len(np.unique(self.labels[self.known]))
+
+    @property
+    def known(self) -> np.ndarray:
+        """A mask of the nodes that have a label."""
+        return is_known(self.labels)
 
     @property
     def splits(self) -> dict[str, np.ndarray]:
@@ -82,7 +107,13 @@ class NodeData:
     ) -> "NodeData":
         """The same graph, features and labels, with other splits."""
         features = self.features if self.has_features else None
-        return NodeData(self.graph, features, self.labels, train, val, test, name=self.name)
+        return NodeData(self.graph, features, self.labels, train, val, test, **self._details())
+
+    def _details(self) -> dict[str, Any]:
+        """The keywords for a copy with other splits, of which the note on the split would not be true."""
+        kept = ("name", "task", "class_names", "label_name", "encoder", "raw_features")
+        notes = [note for note in self.notes if not note.startswith(SPLIT_NOTE)]
+        return {**{key: getattr(self, key) for key in kept}, "notes": notes}
 
     def _checked_split(self, name: str, given: ArrayLike | None) -> np.ndarray:
         if given is None:
@@ -101,7 +132,7 @@ class NodeData:
             raise ValueError(f"The {name} split has the row {outside[0]}, outside 0 to {n_nodes - 1}.")
         if (repeats := rows[1:][rows[1:] == rows[:-1]]).size:
             raise ValueError(f"The {name} split repeats the row {repeats[0]}. A mask must have dtype bool.")
-        if (unlabelled := rows[self.labels[rows] == UNKNOWN]).size:
+        if (unlabelled := rows[~is_known(self.labels[rows])]).size:
             raise ValueError(
                 f"The {name} split has {len(unlabelled):,} nodes without a label, the first at row {unlabelled[0]}."
             )
@@ -109,9 +140,10 @@ class NodeData:
 
     def __repr__(self) -> str:
         splits = ", ".join(f"{name}={len(rows)}" for name, rows in self.splits.items())
+        target = "task='regression'" if self.task == "regression" else f"n_classes={self.n_classes}"
         return (
             f"NodeData(n_nodes={self.graph.n_nodes}, n_edges={self.graph.n_edges}, "
-            f"n_features={self.n_features}, n_classes={self.n_classes}, {splits})"
+            f"n_features={self.n_features}, {target}, {splits})"
         )
 
 
@@ -137,12 +169,3 @@ def _checked_features(features: Any, graph: Graph) -> Features:
             "Fill in missing values first."
         )
     return features
-
-
-def _checked_labels(given: ArrayLike | None, n_nodes: int) -> np.ndarray:
-    labels = np.full(n_nodes, UNKNOWN) if given is None else np.asarray(given)
-    if labels.shape != (n_nodes,):
-        raise ValueError(f"The labels have shape {labels.shape}, but there are {n_nodes:,} nodes.")
-    if labels.dtype.kind not in "biuf" or not (np.isfinite(labels) & (labels >= UNKNOWN)).all() or (labels % 1).any():
-        raise ValueError("Labels must be whole numbers from 0 up, or -1 for unknown.")
-    return labels.astype(np.int64)

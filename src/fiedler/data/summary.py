@@ -6,7 +6,7 @@ import numpy as np
 
 from ..graph import Graph
 from ..spectral import components
-from .node_data import UNKNOWN, NodeData
+from .node_data import NodeData
 
 
 def summarize(source: Graph | NodeData) -> dict[str, Any]:
@@ -31,6 +31,16 @@ def summarize(source: Graph | NodeData) -> dict[str, Any]:
     }
     if isinstance(source, NodeData):
         facts["n_features"], facts["n_classes"] = source.n_features, source.n_classes
-        facts["n_unlabelled"] = int((source.labels == UNKNOWN).sum())
+        facts["n_unlabelled"] = int((~source.known).sum())
         facts["splits"] = {name: len(rows) for name, rows in source.splits.items()}
+        facts["task"], facts["label_name"], facts["notes"] = source.task, source.label_name, list(source.notes)
+        facts["has_features"], facts["class_sizes"] = source.has_features, _class_sizes(source)
     return facts
+
+
+def _class_sizes(data: NodeData) -> dict[str, int]:
+    if data.task == "regression":
+        return {}
+    classes, sizes = np.unique(data.labels[data.known], return_counts=True)
+    names = [data.class_names[label] if data.class_names else str(label) for label in classes]
+    return dict(zip(names, sizes.tolist(), strict=True))

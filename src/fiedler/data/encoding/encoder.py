@@ -1,0 +1,126 @@
+"""The fitted, saved transformer of a data set's features."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self, get_args
+
+import numpy as np
+import scipy.sparse
+
+from ..node_data import Features
+from ..scaling import compact
+from .kinds import kind_of
+from .numeric import Matrix, Numbers
+from .raw import Column, RawFeatures, listed
+from .terms import Categories, Words
+
+FORMAT = 1
+Part = Numbers | Categories | Words | Matrix
+_PARTS: dict[str, Any] = {part.__name__.lower(): part for part in get_args(Part)}
+
+
+@dataclass(frozen=True, repr=False)
+class FeatureEncoder:
+    """Turns numbers, categories, free text and blanks into float32 features on a scale that suits a network.
+
+    `read_dataset` fits one. It encodes other files in the same way, and is saved as JSON values.
+
+    Examples
+    --------
+    >>> from fiedler.data import FeatureEncoder, read_dataset
+    >>> folder = getfixture("tmp_path")
+    >>> _ = (folder / "edges.csv").write_text("source,target\\na,b\\nb,c\\n")
+    >>> _ = (folder / "nodes.csv").write_text("id,age,team\\na,20,red\\nb,40,blue\\nc,,red\\n")
+    >>> data = read_dataset(folder / "edges.csv", folder / "nodes.csv")
+    >>> encoder = FeatureEncoder.from_dict(data.encoder.to_dict())
+    >>> encoder.transform(data.raw_features)  # age, age is blank, blue, red
+    array([[-1.,  0.,  0.,  1.],
+           [ 1.,  0.,  1.,  0.],
+           [ 0.,  1.,  0.,  1.]], dtype=float32)
+    """
+
+    parts: tuple[Part, ...]
+    notes: tuple[str, ...] = field(default=(), compare=False)  # What `fit` made of each column.
+
+    @classmethod
+    def fit(cls, raw: RawFeatures, ignore: Collection[str] = ()) -> Self:
+        """Learn from every column that is usable and not in `ignore`. With none, `n_features` is 0."""
+        kinds: dict[str, list[Column]] = defaultdict(list)
+        for column in raw.columns:
+            if column.name not in ignore:
+                kind = kind_of(column)
+                is_zero = kind == "constant" and column.cells[0].as_py() == "0"
+                kinds["zero" if is_zero else kind].append(column)
+        # A word that no node has still belongs to a table of word counts.
+        kinds["numbers" if kinds["numbers"] else "constant"] += kinds.pop("zero", [])
+        parts: list[Part] = [Numbers.fit(kinds["numbers"])] if kinds["numbers"] else []
+        for name, part in (("categories", Categories), ("free text", Words)):
+            for column in kinds.pop(name, []):
+                fitted = part.fit(column)
+                parts += [fitted] if fitted.terms else []
+                kinds[name if fitted.terms else "no two nodes share a term"].append(column)
+        notes = []
+        for name, columns in kinds.items():
+            if columns:
+                verb = f"Used as {name}" if name in ("numbers", "categories", "free text") else f"Left out ({name})"
+                notes.append(f"{verb}: {listed([column.name for column in columns])}.")
+        if raw.matrix is not None and raw.matrix.shape[1]:
+            parts.append(Matrix.fit(raw))
+            notes.append(f"Used a matrix of {raw.matrix.shape[1]:,} features.")
+        return cls(tuple(parts), tuple(sorted(notes, key=lambda note: not note.startswith("Used"))))
+
+    @property
+    def n_features(self) -> int:
+        return sum(part.n_features for part in self.parts)
+
+    @property
+    def columns(self) -> list[str]:
+        """The names of the table columns that `transform` needs."""
+        numbers = [name for part in self.parts if isinstance(part, Numbers) for name in part.columns]
+        return numbers + [part.column for part in self.parts if isinstance(part, Categories)]
+
+    def transform(self, raw: RawFeatures | None) -> Features:
+        """`(n_nodes, n_features)` float32 from a `NodeData`'s `raw_features`; sparse if most values are zero."""
+        if not isinstance(raw, RawFeatures):
+            raise ValueError("The model encodes its features from files. Read the data with read_dataset.")
+        columns = raw.find(self.columns)
+        blocks = [part.transform(raw) if isinstance(part, Matrix) else part.transform(columns) for part in self.parts]
+        if all(isinstance(block, np.ndarray) for block in blocks):
+            return compact(np.hstack([np.empty((raw.n_rows, 0)), *blocks], dtype=np.float32))
+        joined = scipy.sparse.hstack(list(map(scipy.sparse.csr_array, blocks)), format="csr", dtype=np.float32)
+        joined.sort_indices()
+        return compact(joined)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything that was fitted, as JSON values."""
+        return {"format": FORMAT, "parts": [{"kind": type(p).__name__.lower(), **asdict(p)} for p in self.parts]}
+
+    @classmethod
+    def from_dict(cls, saved: Any) -> Self:
+        """The encoder that `to_dict` described. Anything else raises a `ValueError`."""
+        try:
+            if not isinstance(saved, dict) or saved.get("format") != FORMAT or not isinstance(saved.get("parts"), list):
+                raise ValueError(f"it is not a list of parts in format {FORMAT}")
+            return cls(tuple(map(_load_part, saved["parts"])))
+        except (ValueError, OverflowError) as error:
+            raise ValueError(
+                f"The feature encoder is damaged, or from a later release: {error}. Upgrade, or train the model again."
+            ) from None
+
+    def __repr__(self) -> str:
+        return f"FeatureEncoder(n_columns={len(self.columns)}, n_features={self.n_features})"
+
+
+def _load_part(saved: Any) -> Part:
+    if not isinstance(saved, dict) or (part := _PARTS.get(str(saved.get("kind")))) is None:
+        raise ValueError("a part is of an unknown kind")
+    values = {}
+    for entry in fields(part):
+        value, item = saved.get(entry.name), get_args(entry.type)
+        if item == (float,) and isinstance(value, list):  # Other writers of JSON spell 1.0 as 1.
+            value = [float(number) if type(number) is int else number for number in value]
+        if not (isinstance(value, list) and {*map(type, value)} <= {*item} if item else type(value) is entry.type):
+            raise ValueError(f"{entry.name!r} is missing or of the wrong type")
+        values[entry.name] = value
+    return part(**values)

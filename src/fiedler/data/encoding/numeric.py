@@ -1,0 +1,120 @@
+"""Numbers on one scale, from a table's columns or from a matrix."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse
+
+from ..files.ids import positions_in
+from ..files.rows import TEXT
+from ..node_data import Features
+from .raw import Column, RawFeatures
+
+# With this share of zeros, zero means "none", and centring would only make the column dense.
+MIN_ZEROS = 0.5
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """(x - offset) / scale with 0 for a blank, and then a flag for the blanks of each `flagged` column."""
+
+    offset: list[float]
+    scale: list[float]
+    flagged: list[int]
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.offset) == len(self.scale) or not np.isfinite([self.offset, self.scale]).all():
+            raise ValueError("it needs a finite offset and scale for each number")
+        if min(self.scale) <= 0 or not all(0 <= column < len(self.scale) for column in self.flagged):
+            raise ValueError("a scale or a flagged column is out of range")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.scale) + len(self.flagged)
+
+    def _scaled(self, values: Features) -> Features:
+        scale = np.array(self.scale)
+        if not isinstance(values, np.ndarray):
+            if not (self.flagged or any(self.offset)):
+                parts = (values.data / scale[values.indices], values.indices.copy(), values.indptr.copy())
+                return scipy.sparse.csr_array(parts, values.shape)
+            values = values.toarray()
+        blank = np.isnan(values)
+        return np.hstack([np.where(blank, 0, (values - np.array(self.offset)) / scale), blank[:, self.flagged]])
+
+
+def _statistics(values: Features) -> tuple[list[float], list[float], list[int]]:
+    """Sparse and binary columns are divided by the root mean square of their non-zeros, and the rest standardised."""
+    if not isinstance(values, np.ndarray):
+        width = values.shape[1]
+        squares = np.bincount(values.indices, np.square(values.data, dtype=np.float64), width)
+        scale = np.sqrt(squares / np.maximum(np.bincount(values.indices, values.data != 0, width), 1))
+        return [0.0] * width, np.where(scale > 0, scale, 1.0).tolist(), []
+    blank = np.isnan(values)
+    filled = np.where(blank, 0, values).astype(np.float64, copy=False)
+    n_filled, n_non_zero = np.maximum((~blank).sum(axis=0), 1), np.count_nonzero(filled, axis=0)
+    stays_sparse = (n_non_zero <= (1 - MIN_ZEROS) * n_filled) | ((filled == 0) | (filled == 1)).all(axis=0)
+    offset = np.where(stays_sparse, 0, filled.sum(axis=0) / n_filled)
+    squares = np.where(blank, 0, (filled - offset) ** 2).sum(axis=0)
+    scale = np.sqrt(squares / np.where(stays_sparse, np.maximum(n_non_zero, 1), n_filled))
+    # One flag serves all columns with the same blanks, or a node without a row would be nothing but flags.
+    flagged = {blank[:, column].tobytes(): int(column) for column in np.flatnonzero(blank.any(axis=0))[::-1]}
+    is_constant = scale <= 1e-12 * abs(offset)
+    return offset.tolist(), np.where(is_constant, 1.0, scale).tolist(), sorted(flagged.values())
+
+
+@dataclass(frozen=True)
+class Numbers(Scaled):
+    """A table's columns of numbers."""
+
+    columns: list[str]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.columns) != len(self.scale):
+            raise ValueError("it needs a name for each column of numbers")
+
+    @classmethod
+    def fit(cls, columns: list[Column]) -> Self:
+        values = np.array([column.numbers() for column in columns]).T
+        return cls(*_statistics(values), [column.name for column in columns])
+
+    def transform(self, columns: Mapping[str, Column]) -> Features:
+        return self._scaled(np.array([columns[name].numbers() for name in self.columns]).T)
+
+
+@dataclass(frozen=True)
+class Matrix(Scaled):
+    """The matrix of a feature file. Its columns are matched by `names`, or by position if there are none."""
+
+    names: list[str]
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.names and len(self.names) != len(self.scale):
+            raise ValueError("it needs a name for each column of the matrix")
+
+    @classmethod
+    def fit(cls, raw: RawFeatures) -> Self:
+        return cls(*_statistics(raw.matrix), raw.matrix_names or [])
+
+    def transform(self, raw: RawFeatures) -> Features:
+        matrix, width = raw.matrix, len(self.scale)
+        if matrix is None or bool(self.names) != (raw.matrix_names is not None):
+            kind = "JSON lists or long triples" if self.names else "an .npy or .npz matrix"
+            raise ValueError(f"The model was trained on {width:,} features from {kind}. Give features= (--features).")
+        if self.names:
+            places = positions_in(pa.array(raw.matrix_names, TEXT), pa.array(self.names, TEXT))
+            seen = np.flatnonzero(places >= 0)
+            if len(places) and not len(seen):
+                raise ValueError(f"The feature file has none of the model's features, such as {self.names[0]!r}.")
+            matrix = matrix @ scipy.sparse.csr_array((np.ones(len(seen)), (seen, places[seen])), (len(places), width))
+        elif matrix.shape[1] != width:
+            raise ValueError(
+                f"The feature matrix has {matrix.shape[1]:,} columns, but the model was trained on {width:,}. "
+                "Give it the same columns, in the same order."
+            )
+        return self._scaled(matrix)

@@ -1,0 +1,77 @@
+"""Features as they were read, with a row for each node of the graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import scipy.sparse
+
+from ..files.numbers import read_numbers
+from ..files.table import Table, simplified
+
+
+def listed(names: Sequence[str], limit: int = 6) -> str:
+    """Names for a message, cut short if there are many."""
+    rest = len(names) - limit
+    return ", ".join(map(repr, names[:limit])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of text. It is held as a table of its own, so that errors can name the file and the line."""
+
+    name: str
+    table: Table
+
+    @classmethod
+    def of(cls, table: Table, position: int, name: str) -> Self:
+        return cls(name, replace(table, names=[name], columns=[table.columns[position]]))
+
+    @property
+    def cells(self) -> pa.Array:
+        return self.table.columns[0]
+
+    def numbers(self) -> np.ndarray:
+        return read_numbers(self.table, 0)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The cells of these rows. Row -1 is blank."""
+        cells = self.cells.take(pa.array(rows, mask=rows < 0)).fill_null("")
+        table = replace(self.table, columns=[cells], lines=self.table.lines[rows], marked=self.table.marked[rows])
+        return replace(self, table=table)
+
+
+@dataclass(frozen=True)
+class RawFeatures:
+    """Columns of text, and a matrix of numbers whose columns are known by `matrix_names` or else by position."""
+
+    n_rows: int
+    columns: list[Column] = field(default_factory=list, repr=False)
+    matrix: np.ndarray | scipy.sparse.csr_array | None = field(default=None, repr=False)
+    matrix_names: list[str] | None = field(default=None, repr=False)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The features of these rows. Row -1 is blank: NaN in a dense matrix, and empty in a sparse one."""
+        matrix = self.matrix
+        if isinstance(matrix, np.ndarray):
+            matrix = np.where(rows[:, None] < 0, np.nan, matrix[rows])
+        elif matrix is not None:
+            matrix = scipy.sparse.vstack([matrix, scipy.sparse.csr_array((1, matrix.shape[1]))], format="csr")[rows]
+        return replace(self, n_rows=len(rows), columns=[column.take(rows) for column in self.columns], matrix=matrix)
+
+    def find(self, names: Sequence[str]) -> dict[str, Column]:
+        """The columns with these names, spelled exactly or else in any letter case and punctuation."""
+        exact = {column.name: column for column in self.columns}
+        # A column that is itself wanted cannot stand in for another.
+        wanted = set(names)
+        loose = {simplified(name): column for name, column in exact.items() if name not in wanted}
+        found = {name: exact.get(name) or loose.get(simplified(name)) for name in names}
+        if missing := [name for name, column in found.items() if column is None]:
+            paths = " or ".join(dict.fromkeys(str(column.table.path) for column in self.columns)) or "the node table"
+            raise ValueError(
+                f"There is no column {listed(missing)} in {paths}. Give nodes= (--nodes) or features= (--features) "
+                "the columns that the model was trained on; their cells may be blank."
+            )
+        return {name: column for name, column in found.items() if column is not None}

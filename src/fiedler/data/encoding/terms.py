@@ -1,0 +1,82 @@
+"""Categories and free text, as a 0 or 1 for each term of a bounded vocabulary."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse
+
+from ..files.rows import TEXT
+from .raw import Column
+
+# These scripts put no spaces between words, so each character counts as one.
+UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
+MAX_TERMS = 2000
+# Among more categories than this, one that a single node has would only name that node.
+FEW_CATEGORIES = 50
+
+
+@dataclass(frozen=True)
+class Categories:
+    """One-hot, in any letter case. A blank or an unseen category is all zeros."""
+
+    column: str
+    terms: list[str]
+
+    keeps_all_up_to: ClassVar[int] = FEW_CATEGORIES
+
+    def __post_init__(self) -> None:
+        if len(set(self.terms)) < len(self.terms):
+            raise ValueError(f"a term of {self.column!r} is repeated")
+
+    @property
+    def n_features(self) -> int:
+        return len(self.terms)
+
+    @classmethod
+    def fit(cls, column: Column) -> Self:
+        terms = pc.unique(cls._split(column.cells)[1]).sort()
+        terms = terms.filter(pc.not_equal(terms, ""))
+        counts = cls._presence(column.cells, terms).sum(axis=0)
+        commonest = np.argsort(-counts, kind="stable")[:MAX_TERMS]
+        if len(terms) > cls.keeps_all_up_to:
+            commonest = commonest[counts[commonest] > 1]
+        return cls(column.name, terms.take(np.sort(commonest)).to_pylist())
+
+    def transform(self, columns: Mapping[str, Column]) -> scipy.sparse.csr_array:
+        return self._presence(columns[self.column].cells, pa.array(self.terms, TEXT))
+
+    @classmethod
+    def _presence(cls, cells: pa.Array, terms: pa.Array) -> scipy.sparse.csr_array:
+        rows, found = cls._split(cells)
+        places = pc.index_in(found, terms).fill_null(-1).to_numpy()
+        entries = rows[places >= 0], places[places >= 0]
+        matrix = scipy.sparse.csr_array((np.ones(len(entries[0]), np.float32), entries), (len(cells), len(terms)))
+        matrix.data[:] = 1
+        return matrix
+
+    @staticmethod
+    def _split(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
+        """Each term's row, and the terms."""
+        return np.arange(len(cells)), folded(cells)
+
+
+@dataclass(frozen=True)
+class Words(Categories):
+    """A bag of the commonest words that at least two nodes use."""
+
+    keeps_all_up_to: ClassVar[int] = 0
+
+    @staticmethod
+    def _split(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
+        spaced = pc.replace_substring_regex(folded(cells), f"({UNSPACED})", r" \1 ")
+        words = pc.split_pattern_regex(spaced, r"[^\pL\pN\pM]+")
+        return pc.list_parent_indices(words).to_numpy(), words.flatten()
+
+
+def folded(cells: pa.Array) -> pa.Array:
+    """Text in a form that does not depend on letter case, or on how an accent was typed."""
+    return pc.utf8_lower(pc.utf8_normalize(cells, "NFKD"))

@@ -1,0 +1,99 @@
+"""Features, labels and splits in NumPy's files. Nothing is unpickled."""
+
+import gzip
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from ...graph.matrices import float_type, to_csr
+from ..files.text import is_gzip, suffix_of
+from ..node_data import Features
+from ..splits import SPLITS
+
+MAX_EMPTY_SIDE = 10**7
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """What a file of Shchur et al. or of Platonov et al. holds beside its graph."""
+
+    features: Features | None
+    labels: np.ndarray | None
+    class_names: list[str] | None
+    masks: dict[str, np.ndarray]  # Each is (n_published_splits, n_nodes).
+
+
+def read_benchmark(path: Path, n_nodes: int) -> Benchmark | None:
+    """None for a file in neither layout."""
+    if suffix_of(path) != ".npz":
+        return None
+    with _opened(path) as (_, content):
+        if isinstance(content, np.ndarray) or not ("adj_indptr" in content or {"edges", "node_labels"} <= {*content}):
+            return None
+        features, labels = _benchmark_features(content), content.get("node_labels", content.get("labels"))
+        masks = {name: np.atleast_2d(content[f"{name}_masks"]) != 0 for name in SPLITS if f"{name}_masks" in content}
+        if any(array is not None and array.shape[:1] != (n_nodes,) for array in (features, labels)):
+            raise ValueError(f"its features or labels do not have a row for each of the {n_nodes:,} nodes")
+        if {mask.shape for mask in masks.values()} - {(len(mask), n_nodes) for mask in list(masks.values())[:1]}:
+            raise ValueError(f"its masks do not all have a column for each of the {n_nodes:,} nodes")
+        try:
+            names = content["class_names"].astype(str).tolist()
+        except (KeyError, ValueError):  # Some files pickle the names, and the numbers serve as well.
+            names = None
+        return Benchmark(features, labels, names, masks)
+
+
+def read_feature_matrix(path: Path) -> Features:
+    """The one matrix in an .npy or .npz file."""
+    with _opened(path) as (file, content):
+        if isinstance(content, np.ndarray):
+            return _checked(content)
+        if "format" in content:
+            file.seek(0)
+            return _checked(scipy.sparse.load_npz(file))
+        if (features := _benchmark_features(content)) is not None:
+            return features
+        if len(content) != 1:
+            raise ValueError(f"expected one array, found {', '.join(content) or 'none'}")
+        return _checked(*content.values())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
+    with (gzip.open if is_gzip(path) else open)(path, "rb") as file:
+        try:
+            yield file, np.load(file, allow_pickle=False)
+        except Exception as error:  # What NumPy raises for a damaged file is not documented, and varies.
+            cause = "it holds Python objects" if "pickle" in str(error) else str(error) or type(error).__name__
+            raise ValueError(
+                f"{path}: cannot read it ({cause}). Save numbers with numpy.save or scipy.sparse.save_npz."
+            ) from error
+
+
+def _benchmark_features(content: Any) -> Features | None:
+    if "attr_indptr" in content:
+        parts = content["attr_data"], content["attr_indices"], content["attr_indptr"]
+        return _checked(scipy.sparse.csr_array(parts, shape=tuple(content["attr_shape"])))
+    return next((_checked(content[name]) for name in ("node_features", "attr_matrix") if name in content), None)
+
+
+def _checked(matrix: Any) -> Features:
+    if not isinstance(matrix, np.ndarray):
+        # A few bytes can claim any shape, and each row and column costs memory.
+        if max(matrix.shape) > max(MAX_EMPTY_SIDE, 10 * matrix.nnz):
+            raise ValueError(f"it claims the shape {matrix.shape} for only {matrix.nnz:,} values")
+        matrix = to_csr(matrix, "features")
+        if not np.isfinite(matrix.data).all():
+            raise ValueError("a sparse matrix cannot have NaN or infinite values")
+        return matrix
+    if matrix.ndim not in (1, 2):
+        raise ValueError(f"its shape is {matrix.shape}, not a row for each node")
+    matrix = matrix.astype(float_type(matrix.dtype, "features"), copy=False)
+    if len(infinite := np.argwhere(np.isinf(matrix))):
+        raise ValueError(f"row {infinite[0, 0]} has an infinite value")
+    return matrix[:, None] if matrix.ndim == 1 else matrix

@@ -1,0 +1,91 @@
+"""A node table whose columns the user picks by name or by number."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ..encoding.raw import Column, listed
+from ..files.ids import positions_in, read_ids, unescape_formulas
+from ..files.keyed import FIRST_COLUMN_NAMES, KeyedTable, read_keyed_table
+from ..files.numbers import is_numeric, looks_numeric
+from ..files.rows import TEXT
+from ..files.table import Table, read_table, simplified
+
+Choice = str | int
+
+
+def read_node_table(path: Path, known: pa.Array, id: Choice | None, choices: Sequence[Choice]) -> KeyedTable:
+    """Any name among the `choices` shows that there is a header. Otherwise the `known` ids tell."""
+    is_named = any(_number(choice) is None for choice in [*choices, id] if choice is not None)
+    if id is None and not is_named:
+        return read_keyed_table(path, known)
+
+    def has_header(table: Table) -> bool:
+        if id is None or is_named:
+            return True
+        position = find_column(table, id, "id")
+        first = table.columns[position][:1]
+        if positions_in(unescape_formulas(first), known)[0] >= 0 or looks_numeric(first)[0]:
+            return False
+        if simplified(first[0].as_py()) in {"id", *FIRST_COLUMN_NAMES}:
+            return True
+        if starts := [looks_numeric(column[:1])[0] for column in table.columns if is_numeric(column[1:])]:
+            return not all(starts)
+        raise table.error(0, position, "this may be a node or a column's name. Add a header, and give id= its name.")
+
+    table = read_table(path, has_header, may_be_one_column=True)
+    names = [simplified(name) for name in table.names or []]
+    id_column = find_column(table, id, "id") if id is not None else names.index("id") if "id" in names else 0
+    ids = read_ids(table, id_column)
+    first_rows = positions_in(ids, ids)
+    if (repeats := np.flatnonzero(first_rows != np.arange(len(ids)))).size:
+        row = int(repeats[0])
+        raise table.error(
+            row,
+            id_column,
+            f"the id {ids[row].as_py()!r} is also on line {table.lines[first_rows[row]]}. Keep one row for it, or "
+            "choose the column of ids with id= (--id).",
+        )
+    return KeyedTable(table, id_column, ids)
+
+
+def find_column(table: Table, choice: Choice, option: str) -> int:
+    """The position of a column given by its name, in any letter case, or by its number from 1 or from the end."""
+    names, width = _names(table), len(table.columns)
+    if isinstance(choice, str):
+        for spelling in (str, str.casefold, simplified) if _number(choice) is None else (str,):
+            found = [position for position, name in enumerate(names) if spelling(name) == spelling(choice)]
+            if len(found) > 1:
+                raise ValueError(f"{table.path}: {len(found)} columns are called {choice!r}. Rename all but one.")
+            if found:
+                return found[0]
+    if (number := _number(choice)) is not None and 1 <= abs(number) <= width:
+        return number - 1 if number > 0 else width + number
+    raise ValueError(
+        f"{table.path}: there is no column {choice!r} for {option}= (--{option}). "
+        + (f"The first row has {listed(names, 20)}. " if names else "")
+        + f"Give a name from the header, or a number from 1 to {width}, or -1 for the last."
+    )
+
+
+def columns_of(table: Table, prefix: str = "") -> list[Column]:
+    """Every column. One without a name is called by its number."""
+    names = _names(table) or [""] * len(table.columns)
+    columns: dict[str, Column] = {}
+    for position, name in enumerate(names):
+        name = name or f"{prefix}{position + 1}"
+        if name in columns:
+            raise ValueError(f"{table.path}: two columns are called {name!r}. Rename or remove column {position + 1}.")
+        columns[name] = Column.of(table, position, name)
+    return list(columns.values())
+
+
+def _names(table: Table) -> list[str]:
+    return unescape_formulas(pa.array(table.names or [], TEXT)).to_pylist()
+
+
+def _number(choice: Choice) -> int | None:
+    return int(choice) if re.fullmatch(r"-?\d+", str(choice)) else None
