@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 import scipy.linalg
 
 import fiedler as fd
-from fiedler.cli import main
 from tests.support import run_code
 
 # Two triangles with a weak bridge, and a pair apart.
@@ -22,19 +20,12 @@ SIGNAL = np.arange(8.0) ** 2
 
 
 @pytest.fixture
-def fiedler(monkeypatch, capsys, tmp_path):
-    """Runs the command in a folder with edges.csv and signals.csv, and returns its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
+def fiedler(fiedler):
+    """Runs a command line in a folder with edges.csv and signals.csv."""
     Path("edges.csv").write_text(EDGES)
     Path("signals.csv").write_text("station,t\n" + "".join(f"{IDS[row]},{SIGNAL[row]}\n" for row in range(7, -1, -1)))
 
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["fiedler", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
+    return lambda line: fiedler(*line.split())
 
 
 def columns_of(text):

@@ -1,29 +1,15 @@
 import json
-import sys
 
 import numpy as np
 import pytest
 
 import fiedler as fd
-from fiedler.cli import main
 from tests.support import python
 
 
-@pytest.fixture
-def fiedler(monkeypatch, capsys):
-    """Runs the command in this process, and returns its status, output and errors."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["fiedler", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
-
-
-def test_the_demo_beats_its_baseline_without_outside_data():
-    result = python("-m", "fiedler", "demo", "--json", FIEDLER_DATA=None)
+def test_the_demo_beats_its_baseline_without_outside_data(tmp_path):
+    result = python("-m", "fiedler", "demo", "--json", "--out", tmp_path / "demo.html", FIEDLER_DATA=None)
+    assert "majority" in (tmp_path / "demo.html").read_text(encoding="utf-8")
     accuracy = {model: facts["test_accuracy"]["mean"] for model, facts in json.loads(result.stdout).items()}
     assert accuracy["gcn"] > accuracy["mlp"] + 0.1
 
@@ -77,7 +63,7 @@ def test_inspect(fiedler, data_folder):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("train corra", "Unknown data set"),
+        ("train corra", "no data set of that name"),
         ("train digits --model gnc", "Unknown model"),
         ("train digits --runs 0", "runs"),
         ("train digits --dropout 2", "dropout"),

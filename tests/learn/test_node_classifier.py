@@ -90,8 +90,9 @@ def test_label_propagation_is_harmonic_and_falls_back_on_the_class_shares():
     model = fd.NodeClassifier("label-propagation").fit(data)
     np.testing.assert_allclose(model.predict_proba(data)[:, 0], [1, 2 / 3, 1 / 3, 0, 0.5, 0.5])
     assert model.score(data) == 1
+    assert model.predict(fd.NodeData(graph.subgraph([3, 2, 1, 0]), None)).tolist() == [8, 8, 3, 3]
     with pytest.raises(ValueError, match="training nodes"):
-        model.predict(fd.NodeData(graph, None))
+        model.predict(fd.NodeData(fd.Graph.from_edges(["a"], ["b"]), None))
 
 
 def test_models_tied_to_a_graph_refuse_another(planted):

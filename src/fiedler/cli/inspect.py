@@ -5,10 +5,10 @@ import json
 import fiedler as fd
 
 from .options import AsJson
-from .source import GraphSource
+from .source import DataSource
 
 
-def inspect(source: GraphSource, as_json: AsJson = False) -> None:
+def inspect(source: DataSource, as_json: AsJson = False) -> None:
     """Count a graph's nodes, edges and components, and say what was merged or dropped."""
     facts = fd.summarize(source.load())
     if as_json:

@@ -7,7 +7,6 @@ import typer
 
 Laplacian = Literal["combinatorial", "normalized", "random-walk"]
 
-Source = Annotated[str, typer.Argument(help="A data set: cora, citeseer, pubmed or digits.", metavar="SOURCE")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 WhichLaplacian = Annotated[Laplacian, typer.Option(case_sensitive=False, help="Which Laplacian.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table here, not to standard output.")]

@@ -2,8 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -45,41 +45,91 @@ class GraphSource:
 
     def load(self) -> "fd.Graph | fd.NodeData":
         """Read the file of this name, or else the data set."""
-        options = {name: value for name, value in vars(self).items() if name != "source" and value is not None}
-        path = Path(self.source).expanduser()
-        if self.source.lower() in fd.datasets.NAMES and not path.is_file():
-            if options:
-                raise ValueError(f"--{next(iter(options))} is for files, but {self.source} is a named data set.")
-            return fd.datasets.load(self.source)
-        if not path.exists():
-            names = ", ".join(fd.datasets.NAMES)
-            raise ValueError(f"There is no file {self.source}, and no data set of that name ({names}).")
-        if self.columns is not None:
-            options["columns"] = self.columns.split(",")
-        return fd.read_graph(path, **options)
+        return fd.datasets.load(self.source) if self._is_named() else fd.read_graph(self._path(), **self._options())
 
     def graph(self, out: Path | None, *other_inputs: Path) -> "fd.Graph":
         """Refuse a bad `out` before any work, load the graph, and say how it differs from the source."""
-        from ..data.files import check_output
-
-        if out is not None:
-            check_output(out, [path.expanduser() for path in (Path(self.source), self.nodes, *other_inputs) if path])
+        self.check_outputs([out], *other_inputs)
         loaded = self.load()
         graph = loaded if isinstance(loaded, fd.Graph) else loaded.graph
-        for change in graph.changes.describe():
-            note(f"{self.source}: {change}")
+        self._report(graph.changes.describe())
         return graph
+
+    def check_outputs(self, outputs: list[Path | None], *other_inputs: Path) -> None:
+        """Raise if a file could not be written, or would replace an input or another output."""
+        from ..data.files import check_output
+
+        given = (Path(self.source), *vars(self).values(), *other_inputs)
+        paths = [path for path in outputs if path is not None]
+        for path in paths:
+            check_output(path, [one.expanduser() for one in given if isinstance(one, Path)])
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise ValueError("Two outputs have the same name. Give each its own.")
+
+    def _is_named(self) -> bool:
+        named = self.source.lower() in fd.datasets.NAMES and not Path(self.source).is_file()
+        if named and (options := self._options()):
+            option = next(iter(options)).replace("_", "-")
+            raise ValueError(f"--{option} is for files, but {self.source} is a named data set.")
+        return named
+
+    def _path(self) -> Path:
+        path = Path(self.source).expanduser()
+        if not path.exists():
+            names = ", ".join(fd.datasets.NAMES)
+            raise ValueError(f"There is no file {self.source}, and no data set of that name ({names}).")
+        return path
+
+    def _options(self) -> dict[str, Any]:
+        options = {name: value for name, value in vars(self).items() if name != "source" and value is not None}
+        return options | {name: options[name].split(",") for name in ("columns", "ignore") if name in options}
+
+    def _report(self, remarks: Iterable[str]) -> None:
+        for remark in remarks:
+            note(f"{self.source}: {remark}")
+
+
+@dataclass(frozen=True)
+class FeatureSource(GraphSource):
+    """A graph with node features. A column is given by its name, or its number from 1, or from -1 at the end."""
+
+    id: Annotated[str | None, _option(metavar="COLUMN", help="The node table's ids.")] = None
+    features: Annotated[Path | None, _option(metavar="FILE", help="Node features, from a file of their own.")] = None
+
+    def data(self, **options: Any) -> "fd.NodeData":
+        """Load the data, and say how it was read."""
+        named = self._is_named()
+        data = fd.datasets.load(self.source) if named else fd.read_dataset(self._path(), **self._options(), **options)
+        self._report([*data.graph.changes.describe(), *data.notes])
+        return data
+
+
+@dataclass(frozen=True)
+class DataSource(FeatureSource):
+    """A graph with features, labels and splits."""
+
+    label: Annotated[str | None, _option(metavar="COLUMN", help="What to predict. A blank means unknown.")] = None
+    task: Annotated[Literal["classification", "regression"] | None, _option(help="Classes, or numbers.")] = None
+    ignore: Annotated[str | None, _option(metavar="A,B", help="Columns that are not features.")] = None
+    split: Annotated[str | None, _option(metavar="COLUMN", help="A column of train, val and test.")] = None
+    train_share: Annotated[float | None, _option(help="The share of the labels to train on. By default 0.6.")] = None
+    val_share: Annotated[float | None, _option(help="The share of the labels to stop by. By default 0.2.")] = None
+
+    def load(self) -> "fd.Graph | fd.NodeData":
+        """Only the graph, unless an option speaks of features or labels."""
+        about_nodes = self._options().keys() - {one.name for one in fields(GraphSource)}
+        return self.data() if about_nodes else super().load()
 
 
 def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of `GraphSource` in place of a command's first parameter."""
-    shared = inspect.signature(GraphSource).parameters
-    own = list(inspect.signature(command).parameters.values())[1:]
+    """Show Typer the fields of a command's first parameter, a kind of `GraphSource`, in its place."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
     parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*own, *shared.values())]
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        command(GraphSource(**{name: arguments.pop(name) for name in shared}), **arguments)
+        command(first.annotation(**{name: arguments.pop(name) for name in shared}), **arguments)
 
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {one.name: one.annotation for one in parameters}

@@ -1,6 +1,7 @@
 """`fiedler study`"""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,19 +9,25 @@ import typer
 import fiedler as fd
 
 from .options import AsJson
-from .train import progress_bar
+from .progress import progress_bar
+from .source import DataSource
 
 
 def study(
-    sources: Annotated[list[str], typer.Argument(help="Data sets, such as cora citeseer.", metavar="SOURCE...")],
+    sources: Annotated[
+        list[str], typer.Argument(help="Data sets, such as cora citeseer, or files.", metavar="SOURCE...")
+    ],
     models: Annotated[str, typer.Option(help="Model names, separated by commas.")] = "gcn,gat,gmnn",
     runs: Annotated[int, typer.Option(min=2, help="How many seeds to train with.")] = 10,
     seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
+    nodes: Annotated[Path | None, typer.Option(metavar="FILE", help="The node table, for an edge list.")] = None,
+    label: Annotated[str | None, typer.Option(metavar="COLUMN", help="Its column of classes.")] = None,
+    features: Annotated[Path | None, typer.Option(metavar="FILE", help="Node features, if they are apart.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare training on the largest component with training on the whole graph, on the same test nodes."""
     names = list(dict.fromkeys(name.strip().lower() for name in models.split(",")))
-    datasets = {source: fd.datasets.load(source) for source in sources}
+    datasets = {source: DataSource(source, nodes, label=label, features=features).data() for source in sources}
     with progress_bar() as progress:
         task = progress.add_task("studying", total=len(datasets) * len(names) * runs)
         results = {

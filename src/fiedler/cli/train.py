@@ -1,31 +1,36 @@
 """`fiedler train`"""
 
 import json
-import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
 import fiedler as fd
 
-from .options import AsJson, Source
+from .options import AsJson
+from .output import note
+from .predict import Attention, Embeddings, exports
+from .progress import evaluate_with_progress
+from .scores import describe_accuracy, print_baselines, print_runs
+from .source import DataSource
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
-    from ..learn import Evaluation
-
+FILES = "predictions.csv", "model.fiedler", "report.html"
 RECIPE = "Changes to the published recipe"
 
 
 def train(
-    source: Source,
+    source: DataSource,
     model: Annotated[
         str, typer.Option(help="gcn, chebnet, gat, spectral-cnn, gwnn, graphheat, gmnn, mlp or label-propagation.")
     ] = "gcn",
     runs: Annotated[int, typer.Option(min=1, help="How many seeds to train with.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
     largest_component: Annotated[bool, typer.Option("--largest-component", help="Leave out all other nodes.")] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write predictions, the model and a report.")] = None,
+    embeddings: Embeddings = None,
+    attention: Attention = None,
     as_json: AsJson = False,
     hidden: Annotated[int | None, typer.Option(help="Hidden channels.", rich_help_panel=RECIPE)] = None,
     dropout: Annotated[float | None, typer.Option(help="Dropout rate.", rich_help_panel=RECIPE)] = None,
@@ -43,7 +48,7 @@ def train(
         typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as K=4.", rich_help_panel=RECIPE),
     ] = None,
 ) -> None:
-    """Train a node classifier, and report its accuracy on the test nodes."""
+    """Train a model, and score it on the test nodes beside three baselines."""
     named = {
         "hidden": hidden,
         "dropout": dropout,
@@ -52,28 +57,59 @@ def train(
         "propagation": propagation,
     }
     settings = {name: value for name, value in named.items() if value is not None} | dict(map(_setting, others or []))
-    data, model = fd.datasets.load(source), model.lower()
-    fd.models.recipe_for(model, data.name, settings)  # A bad setting is reported before anything else.
-    for change in data.graph.changes.describe():
-        print(f"{source}: {change}", file=sys.stderr)
-    left_out = {}
-    if largest_component:
-        whole, data = data, fd.largest_component(data)
-        left_out = {"nodes": whole.graph.n_nodes - data.graph.n_nodes}
-        left_out |= {name: len(rows) - len(data.splits[name]) for name, rows in whole.splits.items()}
-        print(
-            "{}: left out {nodes:,} nodes outside the largest component, with {train:,} training, {val:,} validation "
-            "and {test:,} test labels".format(source, **left_out),
-            file=sys.stderr,
-        )
-    result = evaluate_with_progress(data, model, runs, seed, settings)
+    model = model.lower()
+    fd.models.recipe_for(model, None, settings)  # Mistakes are reported before any long work.
+    if attention and model != "gat":
+        raise typer.BadParameter("Only --model gat has attention weights.", param_hint="--attention")
+    data = source.data()
+    if not data.known.any():
+        raise ValueError("There are no labels to learn from. Give a table with --nodes, and its column with --label.")
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    paths = [out / name for name in FILES] if out else []
+    source.check_outputs([*paths, embeddings, attention])
+    data, left_out = _largest(data) if largest_component else (data, {})
+
+    evaluation = evaluate_with_progress(data, model, runs, seed, settings)
+    results = fd.assess(evaluation.best, data)
+    _write(evaluation.best, data, results, paths, exports(evaluation.best, data, embeddings, attention), source.source)
     if as_json:
-        print(json.dumps({"source": source, "left_out": left_out, **result.to_dict()}))
+        print(json.dumps({"source": source.source, "left_out": left_out, **evaluation.to_dict(), **results.to_dict()}))
         return
-    print(f"{'seed':>6}{'epochs':>8}{'seconds':>9}{'validation':>12}{'test':>8}")
-    for run in result.runs:
-        print(f"{run.seed:>6}{run.epochs:>8}{run.seconds:>9.2f}{run.val_accuracy:>12.1%}{run.test_accuracy:>8.1%}")
-    print(f"{model} on {source}: test accuracy {describe_accuracy(result)}")
+    print_runs(evaluation)
+    if runs > 1:
+        print(f"\nSeed {evaluation.best.random_state} did best on the validation nodes.", end="")
+    print_baselines(results)
+    measure = "R squared" if data.task == "regression" else "accuracy"
+    print(f"{model} on {source.source}: test {measure} {describe_accuracy(evaluation)}")
+
+
+def _largest(whole: "fd.NodeData") -> tuple["fd.NodeData", dict[str, int]]:
+    data = fd.largest_component(whole)
+    left_out = {"nodes": whole.graph.n_nodes - data.graph.n_nodes}
+    left_out |= {name: len(rows) - len(data.splits[name]) for name, rows in whole.splits.items()}
+    note(
+        "left out {nodes:,} nodes outside the largest component, with {train:,} training, {val:,} validation "
+        "and {test:,} test labels".format(**left_out)
+    )
+    return data, left_out
+
+
+def _write(model: Any, data: "fd.NodeData", results: Any, paths: list[Path], tables: dict[Any, Any], name: str) -> None:
+    """Everything is drafted first, so that an interrupted run leaves the earlier files whole and in agreement."""
+    from ..data.atomic import replacing
+    from ..data.files import write_table
+
+    with ExitStack() as drafts:
+        if paths:
+            predictions, saved, report = (drafts.enter_context(replacing(path)) for path in paths)
+            write_table(predictions, list(fd.prediction_table(model, data).items()))
+            model.save(saved)
+            fd.plot.write_report(report, data, results, Path(name).name)
+        for path, columns in tables.items():
+            write_table(drafts.enter_context(replacing(path)), columns)
+    for path in [*paths, *tables]:
+        note(f"wrote {path}")
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -84,32 +120,3 @@ def _setting(text: str) -> tuple[str, Any]:
         return name.replace("-", "_"), json.loads(value.lower())
     except ValueError:
         return name.replace("-", "_"), value
-
-
-def progress_bar() -> "Progress":
-    """On standard error, if that is a terminal."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    return Progress(console=console, transient=True, disable=not console.is_terminal)
-
-
-def evaluate_with_progress(
-    data: "fd.NodeData", model: str, runs: int, seed: int, settings: dict[str, Any]
-) -> "Evaluation":
-    """`fd.evaluate`, with a progress bar."""
-    recipe = fd.models.recipe_for(model, data.name, settings)
-    with progress_bar() as progress:
-        task = progress.add_task(f"{model}: preparing", total=runs)
-
-        def show(run: int, record: dict[str, float]) -> None:
-            text = f"{model}: run {run + 1}/{runs}, epoch {record['epoch']:>3}, validation {record['val_accuracy']:.1%}"
-            progress.update(task, description=text, completed=run + min(record["epoch"] / recipe.typical_epochs, 0.99))
-
-        return fd.evaluate(data, model, runs=runs, seed=seed, on_epoch=None if progress.disable else show, **settings)
-
-
-def describe_accuracy(result: "Evaluation") -> str:
-    accuracy, runs = result.test_accuracy, len(result.runs)
-    return f"{accuracy['mean']:.1%}" + (f" ± {100 * accuracy['std']:.1f} over {runs} runs" if runs > 1 else "")

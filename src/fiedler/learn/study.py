@@ -9,9 +9,9 @@ from scipy.special import stdtrit
 
 from ..data import NodeData
 from ..data.largest import restrict
-from ..data.node_data import UNKNOWN
 from ..spectral import components
-from .node_classifier import NodeClassifier
+from .estimators import NodeClassifier
+from .targets import labels_of
 
 # Each accuracy: what the model was trained on, and which nodes it was scored on.
 ACCURACIES = {
@@ -92,14 +92,15 @@ def study(
     inside = components(data.graph, "spectral") == 0
     if empty := [name for name, rows in data.splits.items() if not inside[rows].any()]:
         raise ValueError(f"A study needs {' and '.join(empty)} nodes inside the largest component.")
-    largest = restrict(data, inside)
+    largest, labelled = restrict(data, inside), np.flatnonzero(data.known)
     redrawn = [redraw(data, inside, seed + run) for run in range(runs)]
 
     results: dict[str, dict[str, list[float]]] = {model: {} for model in models}
     for model, classifier in classifiers.items():
         for run, split in enumerate(redrawn):
             classifier.set_params(random_state=seed + run)
-            correct = classifier.fit(data).predict(data) == data.labels
+            correct = np.zeros(data.graph.n_nodes, bool)
+            correct[labelled] = classifier.fit(data).predict(data)[labelled] == labels_of(data, labelled)
             article = largest.with_splits(*(inside.cumsum()[rows] - 1 for rows in split))
             resplit = data.with_splits(*split)
             accuracies = {
@@ -125,7 +126,7 @@ def redraw(data: NodeData, inside: np.ndarray, seed: int) -> tuple[np.ndarray, n
     Test nodes come first, and avoid the original training and validation nodes. Training nodes follow, as many
     of each class as before, and then validation nodes. If there are too few nodes, all three shrink alike.
     """
-    pool = np.random.default_rng(seed).permutation(np.flatnonzero(inside & (data.labels != UNKNOWN)))
+    pool = np.random.default_rng(seed).permutation(np.flatnonzero(inside & data.known))
     share = min(1.0, len(pool) / sum(map(len, data.splits.values())))
     n_train, n_val, n_test = (max(1, int(share * len(rows))) for rows in data.splits.values())
     test = pool[~np.isin(pool, np.concatenate([data.train, data.val]))][:n_test]

@@ -16,12 +16,13 @@ class PropagationSettings(Settings):
     tol: float = 1e-8
 
 
-def propagate_labels(graph: Graph, rows: np.ndarray, one_hot: np.ndarray, tol: float) -> np.ndarray:
+def propagate_labels(graph: Graph, rows: np.ndarray, values: np.ndarray, tol: float) -> np.ndarray:
     """For each node and class, the chance that a random walk first meets a label of that class.
 
-    A component without a label gets the classes' shares among the labels.
+    A component without a label gets the classes' shares among the labels. `values` has a one-hot row for each of
+    `rows`, or for regression a number.
     """
-    known = np.full((graph.n_nodes, one_hot.shape[1]), np.nan)
-    known[rows] = one_hot
+    known = np.full((graph.n_nodes, values.shape[1]), np.nan)
+    known[rows] = values
     chances = interpolate(graph, known, tol=tol)
-    return np.where(np.isnan(chances), one_hot.mean(axis=0), chances)
+    return np.where(np.isnan(chances), values.mean(axis=0), chances)

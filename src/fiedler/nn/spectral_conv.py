@@ -84,7 +84,7 @@ class SpectralConv(Layer):
     def forward(self, x: Features, edge_index: GraphInput, edge_weight: Tensor | None = None) -> Tensor:
         x = accept(x, self.filter.transpose(1, 2)) if self.form == "free" else self.lin.accept(x)
         graph = undirected(x, edge_index, edge_weight)
-        modes = graph.derived((_Modes, self.k, x.dtype), lambda: _Modes(graph, self.k, x.dtype))
+        modes = modes_of(graph, self.k, x.dtype)
         if self.form == "free":
             spectrum = torch.einsum("...ki,kio->...ko", modes.transform(x), self.filter)
         else:
@@ -100,22 +100,31 @@ class SpectralConv(Layer):
         return f"k={self.k}, form={self.form}"
 
 
-class _Modes:
-    """A graph's k lowest eigenpairs, for tensors."""
+def modes_of(graph: Graph, k: int, dtype: torch.dtype, stored: "Modes | None" = None) -> "Modes":
+    """A graph's k lowest eigenpairs, kept with it. A saved model supplies those that it was trained on."""
 
-    def __init__(self, graph: Graph, k: int, dtype: torch.dtype) -> None:
+    def build() -> Modes:
         basis = fourier_basis(graph, k, "normalized")
-        self._values = basis.eigenvalues.astype(np.float64)
-        self._vectors = basis.eigenvectors.astype(np.float32 if dtype == torch.float32 else np.float64)
+        vectors = basis.eigenvectors.astype(np.float32 if dtype == torch.float32 else np.float64)
+        return Modes(basis.eigenvalues.astype(np.float64), vectors)
+
+    return graph.derived((Modes, k, dtype), lambda: stored or build())
+
+
+class Modes:
+    """Eigenpairs, and the transform of tensors by them."""
+
+    def __init__(self, values: np.ndarray, vectors: np.ndarray) -> None:
+        self.values, self.vectors = values, vectors
         self._times, self._transposed_times = (
-            partial(f, self._vectors) for f in (dense.product, dense.transposed_product)
+            partial(f, self.vectors) for f in (dense.product, dense.transposed_product)
         )
         self._splines: dict[int, np.ndarray] = {}
 
     def transform(self, x: Features) -> Tensor:
         x = realize(x)
         if isinstance(x, SparseMatrix):  # U' X is the transpose of a sparse product.
-            return linear(x.transposed(), torch.from_numpy(self._vectors).T).T
+            return linear(x.transposed(), torch.from_numpy(self.vectors).T).T
         return apply_map(x, self._transposed_times, self._times)
 
     def inverse(self, spectrum: Tensor) -> Tensor:
@@ -126,6 +135,6 @@ class _Modes:
         if n_knots not in self._splines:
             from scipy.interpolate import BSpline  # Slow to import, and needed only here.
 
-            knots = np.pad(np.linspace(0, self._values[-1] or 1.0, n_knots - 2), 3, mode="edge")
-            self._splines[n_knots] = BSpline.design_matrix(self._values, knots, 3).toarray().astype(self._vectors.dtype)
+            knots = np.pad(np.linspace(0, self.values[-1] or 1.0, n_knots - 2), 3, mode="edge")
+            self._splines[n_knots] = BSpline.design_matrix(self.values, knots, 3).toarray().astype(self.vectors.dtype)
         return torch.from_numpy(self._splines[n_knots])

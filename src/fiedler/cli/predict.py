@@ -1,0 +1,52 @@
+"""`fiedler predict`, and the exports that `train` shares with it."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import fiedler as fd
+
+from .options import AsJson, Out
+from .source import FeatureSource
+
+Embeddings = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write each node's hidden activations.")]
+Attention = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write gat's attention on each edge.")]
+
+
+def predict(
+    source: FeatureSource,
+    model_file: Annotated[Path, typer.Argument(metavar="MODEL", help="A model.fiedler that `train --out` wrote.")],
+    out: Out = None,
+    embeddings: Embeddings = None,
+    attention: Attention = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a graph with a saved model."""
+    from ..data.files import print_table, write_table
+
+    source.check_outputs([out, embeddings, attention], model_file)
+    if as_json and out is None:
+        raise typer.BadParameter("It prints a summary, so the table needs --out.", param_hint="--json")
+    model = fd.load_model(model_file)
+    data = source.data(encoder=model.encoder_)
+    table = list(fd.prediction_table(model, data).items())
+    for path, columns in ({out: table} | exports(model, data, embeddings, attention)).items():
+        if path is None:
+            print_table(columns)
+        else:
+            write_table(path, columns)
+    if as_json:
+        print(json.dumps({"model": model.model, "n_nodes": data.graph.n_nodes, "out": str(out)}))
+
+
+def exports(model: Any, data: "fd.NodeData", embeddings: Path | None, attention: Path | None) -> dict[Any, Any]:
+    """The columns for each file that was asked for. All are computed before any is written."""
+    tables: dict[Any, Any] = {}
+    if embeddings:
+        columns = [(f"x{number}", column) for number, column in enumerate(model.embed(data).T, 1)]
+        tables[embeddings] = [("id", data.graph.nodes), *columns]
+    if attention:
+        tables[attention] = list(model.attention(data).items())
+    return tables

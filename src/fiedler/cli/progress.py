@@ -1,0 +1,32 @@
+"""Progress bars, on standard error if that is a terminal."""
+
+from typing import TYPE_CHECKING, Any
+
+import fiedler as fd
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from ..learn import Evaluation
+
+
+def progress_bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
+
+
+def evaluate_with_progress(
+    data: "fd.NodeData", model: str, runs: int, seed: int, settings: dict[str, Any]
+) -> "Evaluation":
+    recipe = fd.models.recipe_for(model, data.name, settings)
+    with progress_bar() as progress:
+        task = progress.add_task(f"{model}: preparing", total=runs)
+
+        def show(run: int, record: dict[str, float]) -> None:
+            text = f"{model}: run {run + 1}/{runs}, epoch {record['epoch']:>3}, loss {record['train_loss']:.3f}"
+            progress.update(task, description=text, completed=run + min(record["epoch"] / recipe.typical_epochs, 0.99))
+
+        return fd.evaluate(data, model, runs=runs, seed=seed, on_epoch=None if progress.disable else show, **settings)

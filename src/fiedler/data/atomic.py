@@ -1,0 +1,24 @@
+"""Writing a file whole or not at all."""
+
+import contextlib
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a draft of the same name, which takes the place of `path` only if the block ends without an error."""
+    target = path.resolve()
+    if not target.parent.is_dir():
+        raise ValueError(f"{path}: there is no folder {target.parent}. Make it first.")
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is a folder or a device. Give the output the name of a file.")
+    with TemporaryDirectory(prefix=".fiedler-", dir=target.parent) as folder:
+        draft = Path(folder, target.name)
+        yield draft
+        if target.exists():
+            shutil.copymode(target, draft)
+        os.replace(draft, target)

@@ -1,0 +1,153 @@
+"""A fitted model's predictions by id, and its scores beside baselines that show whether the graph helps."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ..data import NodeData
+from ..spectral import components
+from . import metrics
+from .estimators import NodeClassifier, NodeEstimator
+from .stopping import Record
+from .targets import labels_of
+
+SIZE_GROUPS = {"1": 1, "2 to 9": 2, "10 to 99": 10, "100 or more": 100}
+
+
+@dataclass(frozen=True)
+class Results:
+    """`metrics` has a row for the model and for each baseline, on the `n_scored` nodes of `split`."""
+
+    model: str
+    task: str
+    split: str
+    n_scored: int
+    verdict: str
+    history: list[Record] = field(repr=False)
+    metrics: dict[str, dict[str, float]] = field(default_factory=dict)
+    by_component_size: list[dict[str, Any]] = field(default_factory=list)
+    classes: list[str] = field(default_factory=list)
+    confusion: np.ndarray | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The scores, in a form for JSON."""
+        return {name: getattr(self, name) for name in ("split", "n_scored", "metrics", "by_component_size", "verdict")}
+
+
+def assess(model: NodeEstimator, data: NodeData) -> Results:
+    """Score a fitted model on the test nodes, beside the majority class or mean, an MLP, and label propagation.
+
+    Without test nodes it uses the validation nodes, which flatters the models that stopped by them.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> data = fd.datasets.load("digits")
+    >>> list(fd.assess(fd.NodeClassifier("gcn", random_state=0).fit(data), data).metrics)
+    ['gcn', 'majority', 'features only', 'label propagation']
+    """
+    split = "test" if len(data.test) else "val"
+    rows, task = data.splits[split], model.task
+    if len(rows) == 0:
+        return Results(
+            model.model, task, split, 0, "There are too few labels to hold any out and score.", model.history_
+        )
+    baselines = {"features only": "mlp"} if data.has_features else {}
+    fitted = {model.model: model} | {
+        row: model if name == model.model else type(model)(name, random_state=model.random_state).fit(data)
+        for row, name in (baselines | {"label propagation": "label-propagation"}).items()
+    }
+    true, known = labels_of(data, rows), labels_of(data, data.train)
+    constant = "majority" if isinstance(model, NodeClassifier) else "mean"
+    predicted, scores = {}, {}
+    for row in (model.model, constant, *list(fitted)[1:]):
+        if isinstance(model, NodeClassifier):
+            classes, chances = _chances(fitted.get(row), data, rows, known)
+            predicted[row], scores[row] = classes[chances.argmax(1)], metrics.for_classes(true, classes, chances)
+        else:
+            predicted[row] = fitted[row].predict(data)[rows] if row in fitted else np.full(len(rows), known.mean())
+            scores[row] = metrics.for_numbers(true, predicted[row])
+
+    errors = {row: metrics.errors(task, true, values) for row, values in predicted.items()}
+    names, counts = metrics.confusion(true, predicted[model.model]) if constant == "majority" else ([], None)
+    verdict, by_size = _verdict(model.model, constant, errors), _by_component_size(data, rows, errors)
+    return Results(
+        model.model, task, split, len(rows), verdict, model.history_, scores, by_size, [*map(str, names)], counts
+    )
+
+
+def _chances(model: Any, data: NodeData, rows: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes and their probabilities. With no model, those are their shares of the training labels."""
+    if model is not None:
+        return model.classes_, model.predict_proba(data)[rows]
+    classes, counts = np.unique(known, return_counts=True)
+    return classes, np.tile(counts / counts.sum(), (len(rows), 1))
+
+
+def _verdict(model: str, constant: str, errors: dict[str, np.ndarray]) -> str:
+    """A difference counts if it is over twice its standard error, paired over the scored nodes."""
+    user = "label propagation" if model == "mlp" else model
+    without = "features only" if "features only" in errors else constant
+
+    def beats(first: str, second: str) -> bool:
+        gains = errors[second] - errors[first]
+        return len(gains) > 1 and bool(gains.mean() > 2 * gains.std(ddof=1) / np.sqrt(len(gains)))
+
+    if beats(user, without):
+        verdict = f'The graph helps: {user} clearly beats the "{without}" baseline.'
+    elif beats(without, user):
+        verdict = f'The graph does not help {user}: the "{without}" baseline is clearly better.'
+    else:
+        verdict = f'On these {len(errors[user]):,} nodes, {user} is within the noise of the "{without}" baseline.'
+    return verdict + (
+        " Label propagation, which uses no features, beats it." if beats("label propagation", user) else ""
+    )
+
+
+def _by_component_size(data: NodeData, rows: np.ndarray, errors: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    labels = components(data.graph)
+    groups = np.digitize(np.bincount(labels)[labels[rows]], list(SIZE_GROUPS.values())) - 1
+    table = []
+    for group, size in enumerate(SIZE_GROUPS):
+        if (members := groups == group).any():
+            means = {row: float(values[members].mean()) for row, values in errors.items()}
+            scores = {row: mean**0.5 if data.task == "regression" else 1 - mean for row, mean in means.items()}
+            table.append({"size": size, "n_nodes": int(members.sum()), **scores})
+    return table
+
+
+def prediction_table(model: NodeEstimator, data: NodeData) -> dict[str, np.ndarray]:
+    """Columns with a row for each node: `id`, `prediction` and `confidence` (blank for regression), then others.
+
+    Data with labels adds `label_given`, `label`, `split`, and `no_label_in_component`, which marks nodes that no
+    training label can reach. A classifier adds `p_NAME` for each class.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> data = fd.NodeData(fd.Graph.from_edges(["a", "c"], ["b", "d"]), None, [0, -1, -1, -1], train=[0])
+    >>> fd.prediction_table(fd.NodeClassifier("label-propagation").fit(data), data)["no_label_in_component"]
+    array([False, False,  True,  True])
+    """
+    table, n_nodes, chances = {"id": data.graph.nodes}, data.graph.n_nodes, {}
+    if isinstance(model, NodeClassifier):
+        probabilities = model.predict_proba(data)
+        table |= {"prediction": model.classes_[probabilities.argmax(1)], "confidence": probabilities.max(1)}
+        chances = {f"p_{name}": column for name, column in zip(model.classes_, probabilities.T, strict=True)}
+    else:
+        table |= {"prediction": model.predict(data), "confidence": np.full(n_nodes, np.nan)}
+    if data.known.any():
+        given = labels_of(data, np.flatnonzero(data.known))
+        given = given if data.task == "regression" else given.astype(str)
+        label, split = (
+            np.full(n_nodes, np.nan if data.task == "regression" else "", given.dtype),
+            np.full(n_nodes, "", "U5"),
+        )
+        label[data.known] = given
+        for name, rows in data.splits.items():
+            split[rows] = name
+        pieces = components(data.graph)
+        unreached = ~np.isin(pieces, pieces[data.train])
+        table |= {"label_given": data.known, "label": label, "split": split, "no_label_in_component": unreached}
+    return table | chances

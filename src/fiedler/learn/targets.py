@@ -1,0 +1,87 @@
+"""What a network learns to predict, classes or numbers, and how its outputs stand for them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..data import NodeData
+from ..kernels.loss import Targets
+from ..nn.bridge import run
+from .loss import CrossEntropy
+
+# From a network's outputs to the mean loss and the accuracy.
+Loss = Callable[[Tensor], tuple[Tensor, float]]
+
+
+def labels_of(data: NodeData, rows: np.ndarray) -> np.ndarray:
+    """The labels of labelled nodes, as the user gave them: names or numbers."""
+    return data.labels[rows] if data.class_names is None else np.array(data.class_names)[data.labels[rows]]
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """One output for each class, in sorted order."""
+
+    names: np.ndarray
+
+    @classmethod
+    def fit(cls, data: NodeData) -> Self:
+        return cls(np.unique(labels_of(data, np.concatenate([data.train, data.val]))))
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.names)
+
+    def encode(self, labels: np.ndarray) -> np.ndarray:
+        """Each label's output."""
+        if (unknown := labels[~np.isin(labels, self.names)]).size:
+            raise ValueError(f"The model was not fitted on the class {unknown[:1].tolist()[0]!r}.")
+        return self.names.searchsorted(labels)
+
+    def ideal_outputs(self, labels: np.ndarray) -> np.ndarray:
+        return (self.encode(labels)[:, None] == np.arange(self.n_outputs)).astype(np.float64)
+
+    def loss(self, rows: np.ndarray, labels: np.ndarray, n_rows: int) -> Loss:
+        targets = Targets(rows, self.encode(labels), (n_rows, self.n_outputs))
+        return lambda scores: run(CrossEntropy, scores, targets)
+
+    def finish(self, scores: Tensor) -> Tensor:
+        return scores.softmax(1)
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """One output: the target, standardised so that the recipes' rates and penalties suit it."""
+
+    mean: float
+    spread: float
+    n_outputs = 1
+
+    @classmethod
+    def fit(cls, data: NodeData) -> Self:
+        values = data.labels[data.train]
+        return cls(float(values.mean()), float(values.std()) or 1.0)
+
+    def ideal_outputs(self, labels: np.ndarray) -> np.ndarray:
+        return labels[:, None].astype(np.float64)
+
+    def loss(self, rows: np.ndarray, labels: np.ndarray, n_rows: int) -> Loss:
+        """The mean squared error, with R squared in the place of the accuracy."""
+        places, values = torch.tensor(rows), torch.tensor((labels[:, None] - self.mean) / self.spread).float()
+        variance = float(values.var(correction=0)) or 1.0
+
+        def squared_error(outputs: Tensor) -> tuple[Tensor, float]:
+            error = torch.nn.functional.mse_loss(outputs.index_select(0, places), values)
+            return error, 1 - error.item() / variance
+
+        return squared_error
+
+    def finish(self, outputs: Tensor) -> Tensor:
+        return outputs.double() * self.spread + self.mean
+
+
+Target = Classes | Numbers

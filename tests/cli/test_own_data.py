@@ -1,0 +1,129 @@
+"""From a user's files to predictions, a saved model and a report."""
+
+import csv
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fiedler as fd
+
+TRAIN = "train", "edges.csv", "--nodes", "nodes.csv", "--label", "topic"
+
+
+def write(name, rows):
+    with open(name, "w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+
+
+def read(name):
+    with open(name, newline="", encoding="utf-8") as file:
+        return {row["id"]: row for row in csv.DictReader(file)}
+
+
+@pytest.fixture
+def table(fiedler, rng):
+    """Two communities whose features say little, with a third of the topics blank."""
+    source, target, _ = fd.generators.block_model([100, 100], 0.08, 0.004, random_state=0).edges
+    write("edges.csv", [("from", "to"), *((f"{a:03}", f"{b:03}") for a, b in zip(source, target, strict=True))])
+    rows = [("id", "income", "colour", "topic", "score")]
+    for node in range(200):
+        side = node // 100
+        topic, score = ("=art", "sport")[side] if node % 3 else "", round(1000 + 50 * side + rng.normal(), 2)
+        rows.append((f"{node:03}", round(rng.normal(5e4 + 1e4 * side, 1e4)), rng.choice(["red", "blue"]), topic, score))
+    write("nodes.csv", rows)
+    return rows
+
+
+def test_train_then_predict_on_reordered_files_with_a_new_node(fiedler, table):
+    status, output, _ = fiedler(*TRAIN, "--ignore", "score", "--out", "run", "--embeddings", "hidden.csv", "--json")
+    facts, before = json.loads(output), read("run/predictions.csv")
+    assert status == 0
+    assert facts["metrics"]["gcn"]["accuracy"] == facts["test_accuracy"]["mean"] > 0.85
+    assert facts["verdict"].startswith("The graph helps")
+    assert [before["000"][name] for name in ("prediction", "label_given", "split")] == ["'=art", "false", ""]
+    assert len(read("hidden.csv")["007"]) == 17
+
+    write("new.csv", [(row[2], row[0], row[1]) for row in [table[0], ("new", 5e4, "green"), *table[:0:-1]]])
+    assert fiedler("predict", "run/model.fiedler", "edges.csv", "--nodes", "new.csv", "--out", "scored.csv")[0] == 0
+    after = read("scored.csv")
+    assert list(after["new"])[:3] == ["id", "prediction", "confidence"]
+    for node, row in before.items():
+        assert float(after[node]["p_sport"]) == pytest.approx(float(row["p_sport"]), abs=1e-5)
+
+
+def test_regression(fiedler, table):
+    arguments = "train", "edges.csv", "--nodes", "nodes.csv", "--label", "score", "--ignore", "topic", "--out", "run"
+    assert "regression" in fiedler(*arguments)[2]
+    facts = json.loads(fiedler(*arguments, "--task", "regression", "--json")[1])
+    assert facts["metrics"]["gcn"]["rmse"] < facts["metrics"]["mean"]["rmse"]
+    assert facts["metrics"]["label propagation"]["r2"] > 0.8
+    assert 990 < float(read("run/predictions.csv")["007"]["prediction"]) < 1030
+
+
+def test_four_nodes_and_two_labels(fiedler):
+    write("edges.csv", [("source", "target"), ("ann", "bob"), ("bob", "cy")])
+    write("nodes.csv", [("id", "topic"), ("ann", "A"), ("bob", ""), ("cy", "B"), ("dee", "")])
+    assert fiedler(*TRAIN, "--out", "run")[0] == 0
+    rows = read("run/predictions.csv")
+    assert [row["no_label_in_component"] for row in rows.values()] == ["false"] * 3 + ["true"]
+    assert {row["prediction"] for row in rows.values()} <= {"A", "B"}
+
+
+def test_attention_by_id(fiedler, table):
+    assert fiedler(*TRAIN, "--model", "gat", "--max-epochs", 3, "--attention", "attention.csv")[0] == 0
+    with open("attention.csv", encoding="utf-8") as file:
+        weights = [float(row["layer2_head1"]) for row in csv.DictReader(file) if row["target"] == "007"]
+    assert len(weights) > 1
+    assert sum(weights) == pytest.approx(1, abs=1e-5)
+
+
+def test_an_interrupted_run_leaves_the_earlier_files(fiedler, table, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    fiedler(*TRAIN, "--out", "run")
+    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    monkeypatch.setattr(fd.plot, "write_report", interrupt)
+    assert fiedler(*TRAIN, "--out", "run", "--seed", 1)[0] != 0
+    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before != {}
+
+
+def test_mistakes(fiedler, table):
+    fd.NodeClassifier(max_epochs=1).fit(fd.read_dataset("edges.csv", "nodes.csv", label="topic")).save("model")
+    write("few.csv", [row[:2] for row in table])
+    before = Path("nodes.csv").read_bytes()
+    for arguments, message in [
+        (("train", "edges.csv"), "--label"),
+        ((*TRAIN[:-1], "tpoic"), "tpoic"),
+        ((*TRAIN, "--embeddings", "nodes.csv"), "is an input"),
+        (("predict", "nodes.csv", "edges.csv"), "not a fiedler model"),
+        (("predict", "absent", "edges.csv"), "absent"),
+        (("predict", "model", "edges.csv", "--nodes", "few.csv"), "colour"),
+        (("predict", "model", "edges.csv", "--nodes", "nodes.csv", "--out", "model"), "is an input"),
+    ]:
+        status, output, errors = fiedler(*arguments)
+        assert (status, output) == (1, "")
+        assert message in errors
+    assert Path("nodes.csv").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("line", "least"),
+    [
+        (
+            "musae_facebook/facebook_edges.csv --nodes musae_facebook/facebook_target.csv --label page_type "
+            "--features musae_facebook/facebook.json",
+            0.92,
+        ),
+        (
+            "gephi_csv/political-books-edges.csv --nodes gephi_csv/political-books-nodes.csv --label political_ideology",
+            0.7,
+        ),
+        ("linqs_cora/cora.cites --nodes linqs_cora/cora.content.gz --label -1", 0.84),
+    ],
+)
+def test_real_files(fiedler, data_folder, line, least):
+    output = fiedler("train", *(data_folder / word if "/" in word else word for word in line.split()), "--json")[1]
+    assert np.greater_equal(json.loads(output)["test_accuracy"]["mean"], least)
