@@ -118,7 +118,8 @@ def test_mistakes(fiedler, table):
             0.92,
         ),
         (
-            "gephi_csv/political-books-edges.csv --nodes gephi_csv/political-books-nodes.csv --label political_ideology",
+            "gephi_csv/political-books-edges.csv --nodes gephi_csv/political-books-nodes.csv "
+            "--label political_ideology",
             0.7,
         ),
         ("linqs_cora/cora.cites --nodes linqs_cora/cora.content.gz --label -1", 0.84),

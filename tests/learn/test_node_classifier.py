@@ -95,6 +95,14 @@ def test_label_propagation_is_harmonic_and_falls_back_on_the_class_shares():
         model.predict(fd.NodeData(fd.Graph.from_edges(["a"], ["b"]), None))
 
 
+def test_label_propagation_does_not_collapse_on_very_few_labels(data_folder):
+    data = fd.datasets.load("pubmed")
+    plain, chosen = (
+        fd.NodeClassifier("label-propagation", **settings).fit(data) for settings in ({"balance": False}, {})
+    )
+    assert plain.score(data, "val") < 0.4 < 0.6 < chosen.score(data, "val")
+
+
 def test_models_tied_to_a_graph_refuse_another(planted):
     rewired = changed(planted, graph=fd.generators.ring(900))
     smaller = fd.largest_component(planted)

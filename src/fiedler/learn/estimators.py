@@ -56,9 +56,7 @@ class NodeEstimator(ABC):
             )
         target = self._target.fit(data)
         if self.model not in NETWORKS:
-            return self._adopt(
-                FittedPropagation(recipe, target, data.graph.nodes[data.train], labels_of(data, data.train))
-            )
+            return self._adopt(FittedPropagation.train(recipe, self.settings, data, target))
         seed = int(torch.randint(2**62, ())) if self.random_state is None else int(self.random_state)
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
             torch.default_generator.manual_seed(seed)

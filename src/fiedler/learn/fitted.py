@@ -1,7 +1,7 @@
 """The two kinds of fitted node model behind the estimators: a trained network, and label propagation."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -139,6 +139,19 @@ class FittedPropagation:
     labels: np.ndarray
     history: list[Record] = field(default_factory=list)
 
+    @classmethod
+    def train(cls, recipe: PropagationSettings, chosen: Mapping[str, Any], data: NodeData, target: Target) -> Self:
+        """Classes are balanced if that clearly helps on the validation nodes, unless the user has chosen."""
+        plain = cls(recipe, target, data.graph.nodes[data.train], labels_of(data, data.train))
+        if "balance" in chosen or not isinstance(target, Classes) or len(data.val) == 0:
+            return plain
+        balanced, true = (
+            replace(plain, recipe=recipe.override({"balance": True})),
+            target.encode(labels_of(data, data.val)),
+        )
+        before, after = (np.sum(one.outputs(data)[data.val].argmax(1) == true) for one in (plain, balanced))
+        return balanced if after - before > np.sqrt(len(true)) else plain
+
     def outputs(self, data: NodeData) -> np.ndarray:
         if len(data.train):
             rows, labels = data.train, labels_of(data, data.train)
@@ -148,7 +161,7 @@ class FittedPropagation:
             labels = self.labels[own]
         if len(rows) == 0:
             raise ValueError("Label propagation needs training nodes, but this graph has none of the model's.")
-        return propagate_labels(data.graph, rows, self.target.ideal_outputs(labels), self.recipe.tol)
+        return propagate_labels(data.graph, rows, self.target.ideal_outputs(labels), self.recipe)
 
     def embed(self, data: NodeData) -> np.ndarray:
         raise ValueError("Label propagation has no hidden activations. See fd.spectral_embedding.")
