@@ -23,7 +23,11 @@ def test_masks_and_indices_are_the_same():
         ({"features": scipy.sparse.diags_array([1, np.inf, 1, 1])}, "inf at row 1"),
         ({"labels": [0, 1]}, "4 nodes"),
         ({"labels": [0, 1, 0.5, 1]}, "whole numbers"),
-        ({"labels": list("abab")}, "whole numbers"),
+        ({"labels": np.array(["a", 1, "a", 1], object)}, "mix text"),
+        ({"task": "ranking"}, "Unknown task"),
+        ({"class_names": ["a"]}, "only 1 class_names"),
+        ({"labels": list("abab"), "class_names": ["a"]}, "not among"),
+        ({"labels": list("abab"), "task": "regression"}, "finite numbers"),
         ({"val": [0, 1]}, "train and val splits overlap"),
         ({"test": [1]}, "val and test splits overlap"),
         ({"train": []}, "train split is empty"),
@@ -59,3 +63,20 @@ def test_scaling_suits_the_features(rng):
     _, mixed = scaled(rng.normal([30, 5e4, 0.1], [10, 1e4, 0], (200, 3)))
     np.testing.assert_allclose([mixed.mean(axis=0), mixed.std(axis=0)], [[0, 0, 0], [1, 1, 0]], atol=1e-6)
     np.testing.assert_allclose(scaled(np.array([[0.2, 0, 0.6]]), "rows")[1], [[0.25, 0, 0.75]])
+
+
+@pytest.mark.parametrize("blank", ["", " ", None, np.nan])
+def test_text_labels(blank):
+    data = fd.NodeData(path(4), None, ["c10", blank, "c2", "NA"])
+    assert data.class_names == ("NA", "c2", "c10")
+    assert (data.labels.tolist(), data.known.tolist()) == ([2, -1, 1, 0], [True, False, True, True])
+    assert fd.summarize(data)["class_sizes"] == {"NA": 1, "c2": 1, "c10": 1}
+
+
+def test_regression_labels():
+    data = fd.NodeData(path(4), None, [-1, 0.5, None, np.nan], train=[0], task="regression", label_name="y")
+    other = fd.largest_component(data.with_splits([1], [0]))
+    assert (other.task, other.label_name, other.n_classes, other.labels.dtype) == ("regression", "y", 0, np.float64)
+    assert fd.summarize(other)["n_unlabelled"] == 2
+    with pytest.raises(ValueError, match="without a label"):
+        data.with_splits([2])

@@ -47,13 +47,16 @@ class FeatureEncoder:
     def fit(cls, raw: RawFeatures, ignore: Collection[str] = ()) -> Self:
         """Learn from every column that is usable and not in `ignore`. With none, `n_features` is 0."""
         kinds: dict[str, list[Column]] = defaultdict(list)
+        has_numbers = False
         for column in raw.columns:
             if column.name not in ignore:
                 kind = kind_of(column)
+                # A word that no node has still belongs to a table of word counts.
                 is_zero = kind == "constant" and column.cells[0].as_py() == "0"
-                kinds["zero" if is_zero else kind].append(column)
-        # A word that no node has still belongs to a table of word counts.
-        kinds["numbers" if kinds["numbers"] else "constant"] += kinds.pop("zero", [])
+                kinds["numbers" if is_zero else kind].append(column)
+                has_numbers |= kind == "numbers"
+        if not has_numbers:
+            kinds["constant"] += kinds.pop("numbers", [])
         parts: list[Part] = [Numbers.fit(kinds["numbers"])] if kinds["numbers"] else []
         for name, part in (("categories", Categories), ("free text", Words)):
             for column in kinds.pop(name, []):

@@ -1,6 +1,5 @@
 """Features, labels and splits in NumPy's files. Nothing is unpickled."""
 
-import gzip
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +10,8 @@ import numpy as np
 import scipy.sparse
 
 from ...graph.matrices import float_type, to_csr
-from ..files.text import is_gzip, suffix_of
+from ..files.limits import check_arrays, explaining, open_bytes
+from ..files.text import suffix_of
 from ..node_data import Features
 from ..splits import SPLITS
 
@@ -65,14 +65,9 @@ def read_feature_matrix(path: Path) -> Features:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
-    with (gzip.open if is_gzip(path) else open)(path, "rb") as file:
-        try:
-            yield file, np.load(file, allow_pickle=False)
-        except Exception as error:  # What NumPy raises for a damaged file is not documented, and varies.
-            cause = "it holds Python objects" if "pickle" in str(error) else str(error) or type(error).__name__
-            raise ValueError(
-                f"{path}: cannot read it ({cause}). Save numbers with numpy.save or scipy.sparse.save_npz."
-            ) from error
+    with open_bytes(path) as file, explaining(path, "Save numbers with numpy.save or scipy.sparse.save_npz."):
+        check_arrays(path, file)
+        yield file, np.load(file, allow_pickle=False)
 
 
 def _benchmark_features(content: Any) -> Features | None:

@@ -1,6 +1,5 @@
 """`read_dataset`: the graph, the node table and the feature file, joined by id."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from ...graph import Graph
 from ..encoding import Column, FeatureEncoder, RawFeatures
 from ..encoding.raw import listed
 from ..files import read_graph
+from ..files.frames import GivenSource, Source, as_source, name_of
 from ..files.ids import as_text, unescape_formulas
 from ..files.table import simplified
 from ..labels import ClassNames, Task, check_task, checked_labels, is_known
@@ -24,8 +24,6 @@ from .feature_files import read_features
 from .joining import rows_of_nodes, with_listed_nodes
 from .node_table import Choice, columns_of, find_column, read_node_table
 from .targets import read_labels, read_splits, repeats_label
-
-File = str | os.PathLike[str]
 
 
 @dataclass
@@ -42,12 +40,12 @@ class _Joined:
 
 
 def read_dataset(
-    edges: File,
-    nodes: File | None = None,
+    edges: GivenSource,
+    nodes: GivenSource | None = None,
     *,
     label: Choice | None = None,
     id: Choice | None = None,
-    features: File | None = None,
+    features: GivenSource | None = None,
     ignore: Choice | Iterable[Choice] = (),
     split: Choice | None = None,
     task: Task | None = None,
@@ -63,9 +61,9 @@ def read_dataset(
 
     Parameters
     ----------
-    edges : path of anything that `read_graph` reads, which also takes any further keywords
+    edges : anything that `read_graph` reads, which also takes any further keywords
         An .npz file of the gnn-benchmark or heterophilous-graphs kind brings its own features, labels and splits.
-    nodes : path of a table with a row for each node. Its other columns become features.
+    nodes : path of a table, or DataFrame, with a row for each node. Its other columns become features.
     label : the column to predict. A blank is unknown. Without it there are no labels or splits.
     id : the column of ids; by default the one called `id`, or else the first
     features : path of a wide table, long triples, JSON lists of feature ids, or an .npy or .npz matrix
@@ -87,19 +85,19 @@ def read_dataset(
     """
     check_task(task or "classification")
     check_shares(train_share, val_share)
-    path = Path(edges).expanduser()
-    graph = read_graph(path, **read_graph_options)
+    path = name_of(as_source(edges))
+    graph = read_graph(edges, **read_graph_options)
     benchmark = read_benchmark(path, graph.n_nodes)
     masks = {} if benchmark is None or label is not None else benchmark.masks
     joined = _Joined(graph, RawFeatures(graph.n_nodes, matrix=benchmark.features if benchmark else None))
     ignored = [ignore] if isinstance(ignore, str | int) else list(ignore)
     split_column = None if masks else split
     if nodes is not None:
-        ignored = _add_table(joined, Path(nodes).expanduser(), id, label, split_column, ignored, encoder, features)
+        ignored = _add_table(joined, as_source(nodes), id, label, split_column, ignored, encoder, features)
     elif label is not None or id is not None or split_column is not None:
         raise ValueError("label, id and split are columns of a node table. Give its path with nodes= (--nodes).")
     if features is not None:
-        ignored = _add_features(joined, Path(features).expanduser(), ignored)
+        ignored = _add_features(joined, as_source(features), ignored)
     if ignored:
         raise ValueError(f"There is no column {ignored[0]!r} to ignore, in a node table or a table of features.")
 
@@ -137,19 +135,19 @@ def read_dataset(
 
 def _add_table(
     joined: _Joined,
-    path: Path,
+    source: Source,
     id: Choice | None,
     label: Choice | None,
     split: Choice | None,
     ignore: list[Choice],
     encoder: FeatureEncoder | None,
-    features: File | None,
+    features: GivenSource | None,
 ) -> list[Choice]:
     """Returns the columns to ignore that are left for the feature file."""
     choices = [choice for choice in (label, split) if choice is not None]
     if features is None:  # Then these too can only be in this table, and show that it has a header.
-        choices += ignore + (encoder.columns if encoder else [])
-    keyed = read_node_table(path, as_text(joined.graph.nodes), id, choices)
+        choices += [*ignore, *(encoder.columns if encoder else [])]
+    keyed, path = read_node_table(source, as_text(joined.graph.nodes), id, choices), name_of(source)
     if not len(keyed.ids):
         raise ValueError(f"{path}: there is a header, but no node below it.")
     label_at, split_at = (
@@ -177,9 +175,10 @@ def _add_table(
     return left
 
 
-def _add_features(joined: _Joined, path: Path, ignore: list[Choice]) -> list[Choice]:
+def _add_features(joined: _Joined, source: Source, ignore: list[Choice]) -> list[Choice]:
     """Returns the columns to ignore that this file lacks too."""
-    ids, raw = read_features(path, as_text(joined.graph.nodes), joined.table_ids)
+    path = name_of(source)
+    ids, raw = read_features(source, as_text(joined.graph.nodes), joined.table_ids)
     if joined.table_ids is None:
         joined.graph = with_listed_nodes(joined.graph, ids, path, joined.notes)
     raw = raw.take(rows_of_nodes(joined.graph, ids, path, joined.notes))

@@ -1,8 +1,6 @@
 """A separate file of features: a wide table, long triples, JSON lists, or a matrix."""
 
-import gzip
 import json
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +9,13 @@ import pyarrow.compute as pc
 import scipy.sparse
 
 from ..encoding.raw import RawFeatures
+from ..files.frames import Source, name_of
 from ..files.ids import merge_spellings, positions_in, read_ids, unescape_formulas
 from ..files.keyed import read_keyed_table
 from ..files.numbers import looks_numeric, read_numbers
 from ..files.rows import TEXT
 from ..files.table import Table, read_table, simplified
-from ..files.text import is_gzip, suffix_of
+from ..files.text import decode, suffix_of
 from .arrays import read_feature_matrix
 from .joining import row_numbers
 from .node_table import columns_of
@@ -27,8 +26,9 @@ _VALUE_NAMES = {"value", "count", "weight"}
 MIN_ROWS_PER_ID = 1.5
 
 
-def read_features(path: Path, known: pa.Array, in_table: pa.Array | None) -> tuple[pa.Array, RawFeatures]:
+def read_features(source: Source, known: pa.Array, in_table: pa.Array | None) -> tuple[pa.Array, RawFeatures]:
     """The ids of the file's rows, and the rows. `known` are the graph's ids, and `in_table` the node table's."""
+    path = name_of(source)
     if suffix_of(path) in (".npy", ".npz"):
         matrix = read_feature_matrix(path)
         return _ids_of_rows(path, matrix.shape[0], known, in_table), RawFeatures(matrix.shape[0], matrix=matrix)
@@ -40,9 +40,9 @@ def read_features(path: Path, known: pa.Array, in_table: pa.Array | None) -> tup
         first = unescape_formulas(table.columns[0][:1])
         return positions_in(first, known)[0] < 0 and not looks_numeric(pa.array(table.row(0)[:3:2], TEXT)).any()
 
-    if _is_long(table := read_table(path, has_header)):
+    if _is_long(table := read_table(source, has_header, sheet="features")):
         return _read_long(table)
-    keyed = read_keyed_table(path, known)
+    keyed = read_keyed_table(source, known)
     columns = columns_of(keyed.table, "feature ")
     del columns[keyed.id_column]
     # Unnamed and before the ids, it is the row numbers that pandas and R write.
@@ -85,17 +85,19 @@ def _read_long(table: Table) -> tuple[pa.Array, RawFeatures]:
     _, firsts, pairs = np.unique(rows * len(names) + columns, return_index=True, return_inverse=True)
     if (clashes := np.flatnonzero(values != values[firsts[pairs]])).size:
         line = table.lines[firsts[pairs[clashes[0]]]]
-        raise table.error(int(clashes[0]), 2, f"line {line} gives this node and feature another value. Keep one.")
+        raise table.error(
+            int(clashes[0]), 2, f"{table.unit} {line} gives this node and feature another value. Keep one."
+        )
     matrix = scipy.sparse.csr_array((values[firsts], (rows[firsts], columns[firsts])), (len(ids), len(names)))
     return ids, RawFeatures(len(ids), matrix=matrix, matrix_names=names.to_pylist())
 
 
 def _read_lists(path: Path) -> tuple[pa.Array, RawFeatures]:
     cure = 'Write an object that lists the features which each node has, like {"ann": [3, 17], "bob": []}.'
+    text = decode(path)
     try:
-        with (gzip.open if is_gzip(path) else open)(path, "rt", encoding="utf-8-sig") as file:
-            pairs = json.load(file, object_pairs_hook=tuple)  # A dict would hide a repeated id.
-    except (ValueError, RecursionError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        pairs = json.loads(text, object_pairs_hook=tuple)  # A dict would hide a repeated id.
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path}: this is not JSON ({error}). {cure}") from None
     if not isinstance(pairs, tuple) or not pairs:
         raise ValueError(f"{path}: there are no nodes in it. {cure}")

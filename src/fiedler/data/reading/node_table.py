@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from ..encoding.raw import Column, listed
+from ..files.frames import Source
 from ..files.ids import positions_in, read_ids, unescape_formulas
 from ..files.keyed import FIRST_COLUMN_NAMES, KeyedTable, read_keyed_table
 from ..files.numbers import is_numeric, looks_numeric
@@ -17,7 +17,7 @@ from ..files.table import Table, read_table, simplified
 Choice = str | int
 
 
-def read_node_table(path: Path, known: pa.Array, id: Choice | None, choices: Sequence[Choice]) -> KeyedTable:
+def read_node_table(path: Source, known: pa.Array, id: Choice | None, choices: Sequence[Choice]) -> KeyedTable:
     """Any name among the `choices` shows that there is a header. Otherwise the `known` ids tell."""
     is_named = any(_number(choice) is None for choice in [*choices, id] if choice is not None)
     if id is None and not is_named:
@@ -36,7 +36,7 @@ def read_node_table(path: Path, known: pa.Array, id: Choice | None, choices: Seq
             return not all(starts)
         raise table.error(0, position, "this may be a node or a column's name. Add a header, and give id= its name.")
 
-    table = read_table(path, has_header, may_be_one_column=True)
+    table = read_table(path, has_header, may_be_one_column=True, sheet="nodes")
     names = [simplified(name) for name in table.names or []]
     id_column = find_column(table, id, "id") if id is not None else names.index("id") if "id" in names else 0
     ids = read_ids(table, id_column)
@@ -46,8 +46,8 @@ def read_node_table(path: Path, known: pa.Array, id: Choice | None, choices: Seq
         raise table.error(
             row,
             id_column,
-            f"the id {ids[row].as_py()!r} is also on line {table.lines[first_rows[row]]}. Keep one row for it, or "
-            "choose the column of ids with id= (--id).",
+            f"the id {ids[row].as_py()!r} is also on {table.unit} {table.lines[first_rows[row]]}. "
+            "Keep one row for it, or choose the column of ids with id= (--id).",
         )
     return KeyedTable(table, id_column, ids)
 
