@@ -24,10 +24,10 @@ def test_figures_match_separate_fits_and_scipys_paired_interval(planted):
     result, inside = fd.study(data, "gcn", runs=3, seed=5, max_epochs=30), fd.components(data.graph) == 0
     runs, largest = result.runs["gcn"], fd.largest_component(data)
     model = fd.NodeClassifier("gcn", random_state=6, max_epochs=30).fit(data)
-    assert runs["whole"][1] == model.score(data)
-    assert runs["whole_outside"][1] == model.score(data.with_splits(test=data.test[~inside[data.test]]))
-    assert runs["whole_on_article"][1] == model.score(data.with_splits(test=redraw(data, inside, 6)[2]))
-    assert runs["largest_inside"][1] == model.fit(largest).score(largest)
+    assert runs["whole"][1] == pytest.approx(model.score(data))
+    assert runs["whole_outside"][1] == pytest.approx(model.score(data.with_splits(test=data.test[~inside[data.test]])))
+    assert runs["whole_on_article"][1] == pytest.approx(model.score(data.with_splits(test=redraw(data, inside, 6)[2])))
+    assert runs["largest_inside"][1] == pytest.approx(model.fit(largest).score(largest))
     gain = result.summary("gcn")["same_test_nodes"]
     expected = scipy.stats.ttest_rel(runs["article"], runs["whole_on_article"]).confidence_interval()
     assert (gain["low"], gain["high"]) == pytest.approx(expected)

@@ -19,6 +19,11 @@ from .stopping import Record
 from .targets import Classes, Target, labels_of
 from .training import OnEpoch, Trainer
 
+# The papers drop half of thousands of redundant words. Half of a few measurements is most of the information, and
+# heavy dropout also shrinks a predicted number. On validation nodes of seven tables, 0.1 gained up to 29 points,
+# and lost at most 4.
+FEW_FEATURES, LIGHT_DROPOUT = 32, 0.1
+
 
 @dataclass
 class FittedNetwork:
@@ -124,6 +129,8 @@ def _adaptations(recipe: Recipe, data: NodeData, scaler: FeatureScaler) -> dict[
     changes: dict[str, Any] = {}
     if scaler.method != "rows":  # Rows that sum to 1 carry a constant. Other features need a bias.
         changes["bias"] = True
+    if data.task == "regression" or (data.has_features and data.n_features <= FEW_FEATURES):
+        changes["dropout"] = LIGHT_DROPOUT
     if not (recipe.early_stopping and len(data.val)):
         changes["max_epochs"] = recipe.typical_epochs
     return changes
