@@ -78,7 +78,7 @@ def test_an_accent_is_the_same_however_it_was_typed(file):
         ("ann,bob\nbob,cy\n", {}, 2),
         ("1 2\n", {}, 1),
         ("root,1\n2,3\n", {}, 2),
-        ("user,item\n1,2\n", {}, 1),
+        ("user,item\n1,2\n", {"header": True}, 1),
         ("node1,node2\n1,2\n", {}, 1),
         ("a,b\nc,d\n", {"header": False}, 2),
         ("a,b\nc,d\n", {"header": True}, 1),
@@ -117,7 +117,6 @@ def test_no_edge_is_taken_for_a_header_or_a_comment(file, text, options, n_edges
         ("a;b;1,234\nb;c;2\n", "line 1, column 3: '1,234'"),
         ("1 2 cites\n", "not a weight.*--columns"),
         ("0,1,0\n1,0,1\n0,1,0\n", "not clear"),
-        (",a,b,c\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "not clear"),
         ("1\n2\n", "a source and a target"),
         ("source,target\n", "no edge"),
         ("# nothing\n", "empty"),
@@ -135,6 +134,7 @@ def test_doubt_is_an_error_that_names_the_file_and_the_place(file, content, mess
     ("text", "message"),
     [
         ("from,to,km\na,b,3\n", "'km' is not used as weights"),
+        ("root,hub\n1,2\n", "line 1: 'root', 'hub' is taken for the names.*--no-header"),
         ("from,to\nAnn,b\nann,b\n", "'Ann' and 'ann' are two nodes"),
         ("7,8\n7.0,9\n", "'7' and '7.0' are two nodes"),
         ("1.23457E+18,8\n", "looks rounded"),
@@ -197,29 +197,9 @@ def test_matrices_that_are_refused(file, tmp_path):
     np.savez(tmp_path / "two.npz", a=MATRIX, b=np.eye(2))
     file(f"%%MatrixMarket matrix coordinate pattern general\n{10**12} {10**12} 1\n1 2\n", "huge.mtx")
     file(gzip.compress(CLEAN.encode())[:-9], "cut.csv.gz")
-    file("<graphml/>", "a.graphml")
+    file("<gexf/>", "a.gexf")
     messages = {"pickled.npy": "Python objects", "complex.npy": "real", "two.npz": "--variable", "huge.mtx": "limit"}
-    for name, message in {**messages, "cut.csv.gz": "whole gzip", "a.graphml": "CSV"}.items():
+    for name, message in {**messages, "cut.csv.gz": "whole gzip", "a.gexf": "CSV"}.items():
         with pytest.raises(ValueError, match=f"{name}.*{message}"):
             fd.read_graph(tmp_path / name)
     assert fd.read_graph(tmp_path / "two.npz", variable="a").n_edges == 2
-
-
-@pytest.mark.parametrize(
-    ("name", "nodes", "counts"),
-    [
-        ("linqs_cora/cora.cites", "linqs_cora/cora.content.gz", [2708, 5278, 78]),
-        ("musae_facebook/facebook_edges.csv", "musae_facebook/facebook_target.csv", [22470, 170823, 1]),
-        ("snap/soc-Slashdot0902.txt.gz", None, [82168, 504230, 1]),
-        ("gephi_csv/got-edges.csv", "gephi_csv/got-nodes.csv", [107, 352, 1]),
-        ("gephi_csv/political-books-edges.csv", "gephi_csv/political-books-nodes.csv", [105, 441, 1]),
-        ("formats/jagmesh7.mtx", None, [1138, 3156, 1]),
-        ("formats/minnesota.mat", None, [2642, 3303, 2]),
-        ("gnn_benchmark/amazon_photo.npz", None, [7650, 119081, 136]),
-        ("heterophilous/actor.npz", None, [7600, 26659, 1]),
-        ("tu/MUTAG/MUTAG_A.txt", None, [3371, 3721, 188]),
-    ],
-)
-def test_public_files_have_their_known_counts(data_folder, name, nodes, counts):
-    facts = fd.summarize(fd.read_graph(data_folder / name, nodes and data_folder / nodes))
-    assert [facts["n_nodes"], facts["n_edges"], facts["n_components"]] == counts

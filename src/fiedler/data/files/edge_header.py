@@ -44,7 +44,14 @@ def has_header(table: Table, columns: Columns | None) -> bool:
             return False
         # Numbers at one end alone prove nothing, since ids may be a mixture.
         numeric = {index for index, column in enumerate(table.columns) if is_numeric(column[1:])}
-        if numeric.issuperset(ends) or numeric.difference(ends):
+        if numeric.difference(ends):
+            return True
+        if numeric.issuperset(ends):
+            message = (
+                f"{', '.join(map(repr, first[:3]))} is taken for the names of the columns. If it is an edge, pass "
+                "header=False (--no-header); header=True (--header) confirms it."
+            )
+            warnings.warn(str(table.error(0, None, message)), stacklevel=2)
             return True
     raise table.error(
         0,
@@ -67,8 +74,11 @@ def choose_columns(table: Table, columns: Columns | None) -> list[int]:
     if not ends:
         others = [column for column in range(width) if column not in weight]
         starts_with_row_names = len(others) > 2 and names[:1] in ([""], ["id"], ["index"])
-        if len(others) < 2 or starts_with_row_names or (width > 4 and not names) or _is_matrix(table):
-            raise ValueError(f"{table.path}: it is not clear that these {width} columns are an edge list. {CHOOSE}")
+        if len(others) < 2 or starts_with_row_names or (width > 4 and not names):
+            raise ValueError(
+                f"{table.path}: it is not clear that these {width} columns are an edge list. {CHOOSE} "
+                "An adjacency matrix needs the same ids in its first row and its first column."
+            )
         ends = others[:2]
     if table.names is None and width > 2:
         if not looks_numeric(table.columns[2][:SAMPLE]).any():
@@ -87,12 +97,6 @@ def _is_one_of_a_series(table: Table, ends: list[int]) -> bool:
     if not name.endswith("1"):
         return False
     return any(pc.any(pc.starts_with(table.columns[end][1:], name[:-1])).as_py() for end in ends)
-
-
-def _is_matrix(table: Table) -> bool:
-    if not len(table) == len(table.columns) > 2:
-        return False
-    return all(table.row(index) == column.to_pylist() for index, column in enumerate(table.columns))
 
 
 def _number_of(column: str | int) -> int | None:

@@ -1,25 +1,30 @@
 """From files to a `Graph`."""
 
-import os
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse
 
 from ...graph import Graph
 from ...graph.cleaning import Combine
+from . import tu
+from .adjacency import is_matrix, read_adjacency
 from .edge_header import Columns
-from .edges import EdgeList, read_edges
+from .edges import EdgeList, read_edges, read_graph_table
+from .frames import GivenSource, Source, as_source, name_of
 from .ids import as_nodes, as_text, merge_spellings, positions_in, warn_of_damage
 from .keyed import read_keyed_table
 from .matrices import read_matrix
-from .text import MATRIX_SUFFIXES, suffix_of
+from .networks import read_network
+from .text import MATRIX_SUFFIXES, NETWORK_SUFFIXES, suffix_of
 
 
 def read_graph(
-    path: str | os.PathLike[str],
-    nodes: str | os.PathLike[str] | None = None,
+    path: GivenSource,
+    nodes: GivenSource | None = None,
     *,
     columns: Columns | None = None,
     header: bool | None = None,
@@ -28,21 +33,25 @@ def read_graph(
     variable: str | None = None,
     combine: Combine = "max",
 ) -> Graph:
-    """Read an edge list, or an adjacency matrix from a .mtx, .mat, .npy or .npz file. Any may be gzipped.
+    """Read a graph from a file, which may be gzipped, from a TU folder or from a pandas DataFrame.
 
-    An edge list's ids stay text, and `graph.nodes`, `(n_nodes,)`, has them in natural order whatever the order
-    of the rows. A matrix's nodes are 0, 1, 2, ... A file that could mean two things raises a `ValueError`
+    A table (text, Parquet, xlsx or a DataFrame) is an edge list or an adjacency matrix. The other formats are
+    .graphml, .gml, .mtx, .mat, .npy and .npz.
+
+    Ids stay text, and `graph.nodes`, `(n_nodes,)`, has them in natural order whatever the order of the rows.
+    The nodes of a matrix without ids are 0, 1, 2, ... A file that could mean two things raises a `ValueError`
     that names the option which settles it.
 
     Parameters
     ----------
-    nodes : path of a table, optional
+    nodes : path of a table, or DataFrame, optional
         Its `id` column, or else its first, lists nodes to keep even without edges, or names a matrix's rows.
     columns : source, target and optionally weight, by name or by number from 1
     header : whether the first row names the columns
     separator : ",", ";", "|", "tab" or "space"
     comments : whether every line that starts with # or % is a comment, or none is
-    variable : the matrix to take from a .mat or .npz file that has several
+    variable : the matrix to take from a .mat or .npz file that has several, or the edge attribute that holds
+        the weights in GraphML or GML
     combine : as for `Graph`
 
     Examples
@@ -53,20 +62,45 @@ def read_graph(
     >>> fd.read_graph(path).nodes.tolist()
     ['007', '10', 'NA']
     """
-    file, node_file = Path(path).expanduser(), None if nodes is None else Path(nodes).expanduser()
-    if suffix_of(file) in MATRIX_SUFFIXES:
+    source, node_table = as_source(path), None if nodes is None else as_source(nodes)
+    if isinstance(source, Path) and source.is_dir():
+        source = tu.edge_file(source)
+    file = name_of(source)
+    if (suffix := suffix_of(file)) in MATRIX_SUFFIXES + NETWORK_SUFFIXES:
         if any(option is not None for option in (columns, header, separator, comments)):
-            raise ValueError(f"{file} is a matrix, but columns, header, separator and comments are for edge lists.")
-        return _from_matrix(file, node_file, variable, combine)
+            raise ValueError(f"{file} is not a table, but columns, header, separator and comments are for edge lists.")
+        if suffix in MATRIX_SUFFIXES:
+            return _from_matrix(file, read_matrix(file, variable), node_table, combine)
+        return _from_edges(file, read_network(file, variable), node_table, combine)
     if variable is not None:
-        raise ValueError(f"{file} is an edge list, but variable is for .mat and .npz files.")
-    return _from_edges(file, read_edges(file, columns, header, separator, comments), node_file, combine)
+        raise ValueError(f"{file} is a table, but variable is for .mat, .npz, .graphml and .gml files.")
+    table = read_graph_table(source, columns, header, separator, comments)
+    if columns is None and is_matrix(table):
+        matrix, ids = read_adjacency(table)
+        if ids is None:
+            return _from_matrix(file, matrix, node_table, combine)
+        ids, rows = _all_ids(file, ids, node_table)
+        matrix = scipy.sparse.coo_array((matrix.data, (rows[matrix.row], rows[matrix.col])), (len(ids), len(ids)))
+        return Graph(matrix, as_nodes(ids), combine=combine)
+    edges = read_edges(table, columns, header)
+    del table
+    if indicator := tu.indicator_of(file):
+        edges = tu.with_all_nodes(file, edges, indicator)
+    return _from_edges(file, edges, node_table, combine)
 
 
-def _from_edges(path: Path, edges: EdgeList, node_file: Path | None, combine: Combine) -> Graph:
-    ids = edges.ids
-    if node_file is not None:
-        listed = read_keyed_table(node_file, ids).ids
+def _from_edges(path: Path, edges: EdgeList, node_table: Source | None, combine: Combine) -> Graph:
+    ids, rows = _all_ids(path, edges.ids, node_table)
+    try:
+        return Graph._from_rows(rows[edges.source], rows[edges.target], edges.weight, as_nodes(ids), combine)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def _all_ids(path: Path, ids: pa.Array, node_table: Source | None) -> tuple[pa.Array, np.ndarray]:
+    """These ids and the table's in natural order, and where each given one is among them."""
+    if node_table is not None:
+        listed, node_file = read_keyed_table(node_table, ids).ids, name_of(node_table)
         absent = ids.filter(positions_in(ids, listed) < 0)
         if len(absent) == len(ids) > 0:
             raise ValueError(
@@ -75,27 +109,26 @@ def _from_edges(path: Path, edges: EdgeList, node_file: Path | None, combine: Co
             )
         if len(absent):
             message = f"{node_file} lacks {len(absent):,} of the ids in {path}, such as {absent[0].as_py()!r}"
-            warnings.warn(f"{message}. They are kept as nodes.", stacklevel=3)
+            warnings.warn(f"{message}. They are kept as nodes.", stacklevel=4)
         ids = pa.concat_arrays([ids, listed])
     if len(ids) == 0:
         raise ValueError(f"{path}: there is a header, but no edge below it.")
     ids, rows = merge_spellings(ids)
     warn_of_damage(path, ids)
-    return Graph._from_rows(rows[edges.source], rows[edges.target], edges.weight, as_nodes(ids), combine)
+    return ids, rows
 
 
-def _from_matrix(path: Path, node_file: Path | None, variable: str | None, combine: Combine) -> Graph:
-    matrix = read_matrix(path, variable)
-    names = None if node_file is None else _row_names(node_file, matrix.shape[0])
+def _from_matrix(path: Path, matrix: Any, node_table: Source | None, combine: Combine) -> Graph:
+    names = None if node_table is None else _row_names(node_table, matrix.shape[0])
     try:
         return Graph(matrix, names, combine=combine)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _row_names(path: Path, n_rows: int) -> np.ndarray:
+def _row_names(table: Source, n_rows: int) -> np.ndarray:
     """The table's ids in its own order, unless they are the row numbers, from 0 or from 1."""
-    ids = read_keyed_table(path, as_text(np.arange(0))).ids
+    ids, path = read_keyed_table(table, as_text(np.arange(0))).ids, name_of(table)
     if len(ids) != n_rows:
         raise ValueError(f"{path} lists {len(ids):,} nodes, but the matrix has {n_rows:,} rows. List one for each.")
     for first in (0, 1):

@@ -102,7 +102,7 @@ def warn_of_damage(path: Path, ids: pa.Array) -> None:
         warnings.warn(
             f"{path}: {first!r} and {second!r} are two nodes. If they are one, spell them alike.", stacklevel=2
         )
-    if len(rounded := ids.filter(matches(ids, r"^\d\.\d+E\+\d+$"))):
+    if len(rounded := ids.filter(matches(ids, r"^\d\.\d+[eE]\+\d+$"))):
         warnings.warn(f"{path}: the id {rounded[0].as_py()!r} looks rounded. Save the column as text.", stacklevel=2)
 
 

@@ -1,11 +1,11 @@
 """Tables with a row for each node, keyed by id."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from .frames import Source
 from .ids import positions_in, read_ids, unescape_formulas
 from .numbers import is_numeric, looks_numeric
 from .table import Table, read_table, simplified
@@ -22,7 +22,7 @@ class KeyedTable:
     ids: pa.Array
 
 
-def read_keyed_table(path: Path, known: pa.Array, *, all_known: bool = False) -> KeyedTable:
+def read_keyed_table(path: Source, known: pa.Array, *, all_known: bool = False) -> KeyedTable:
     """The ids are in the column named `id`, or else in the first.
 
     The `known` ids tell a first row of data from a header. With `all_known` there may be no others, which
@@ -49,13 +49,15 @@ def read_keyed_table(path: Path, known: pa.Array, *, all_known: bool = False) ->
             0, 0, f"{first[0].as_py()!r} may be a node or a column's name. Add a header that calls this column 'id'."
         )
 
-    table = read_table(path, has_header, may_be_one_column=not all_known)
+    table = read_table(path, has_header, may_be_one_column=not all_known, sheet="signals" if all_known else "nodes")
     names = [simplified(name) for name in table.names or []]
     id_column = names.index("id") if "id" in names else 0
     ids = read_ids(table, id_column)
     first_rows = positions_in(ids, ids)
     if (repeated := first_rows != np.arange(len(ids))).any():
         row = int(repeated.argmax())
-        message = f"the id {ids[row].as_py()!r} is also on line {table.lines[first_rows[row]]}. Keep one row for it."
+        message = (
+            f"the id {ids[row].as_py()!r} is also on {table.unit} {table.lines[first_rows[row]]}. Keep one row for it."
+        )
         raise table.error(row, id_column, message)
     return KeyedTable(table, id_column, ids)

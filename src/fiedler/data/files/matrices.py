@@ -1,6 +1,7 @@
 """Adjacency matrices in the formats of Matrix Market, MATLAB, NumPy and SciPy. Nothing is unpickled."""
 
-import gzip
+import contextlib
+import math
 from pathlib import Path
 from typing import IO, Any
 
@@ -8,9 +9,9 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-from .text import is_gzip, suffix_of
+from .limits import check_arrays, check_memory, check_nodes, explaining, open_bytes
+from .text import suffix_of
 
-MAX_NODES = 2**31 - 1
 _CURES = {
     ".mtx": "scipy.io.mmwrite",
     ".mat": "MATLAB's save -v7",
@@ -22,12 +23,8 @@ _CURES = {
 def read_matrix(path: Path, variable: str | None) -> Any:
     """The square matrix in a file. `variable` chooses one of several."""
     suffix = suffix_of(path)
-    with (gzip.open if is_gzip(path) else open)(path, "rb") as file:
-        try:
-            variables = _read_variables(file, suffix)
-        except Exception as error:  # What these readers raise for a damaged file is not documented, and varies.
-            cause = "it holds Python objects" if "pickle" in str(error) else str(error) or type(error).__name__
-            raise ValueError(f"{path}: cannot read it ({cause}). Save it again with {_CURES[suffix]}.") from error
+    with open_bytes(path) as file, explaining(path, f"Save it again with {_CURES[suffix]}."):
+        variables = _read_variables(path, file, suffix)
     arrays = {name: value for name, value in variables.items() if hasattr(value, "shape")}
     square = [name for name, value in arrays.items() if value.ndim == 2 and value.shape[0] == value.shape[1]]
     if variable is None:
@@ -40,21 +37,44 @@ def read_matrix(path: Path, variable: str | None) -> Any:
         raise ValueError(
             f"{path}: expected one square matrix{f' named {variable}' * bool(variable)}, found {found}. {cure}"
         )
-    if (n_nodes := arrays[square[0]].shape[0]) > MAX_NODES:
-        raise ValueError(f"{path}: the matrix claims {n_nodes:,} nodes, and the limit is {MAX_NODES:,}.")
+    check_nodes(path, arrays[square[0]].shape[0])
     return arrays[square[0]]
 
 
-def _read_variables(file: IO[bytes] | gzip.GzipFile, suffix: str) -> dict[str, Any]:
+def _check_matrix_market(path: Path, file: IO[bytes]) -> None:
+    """The first line after the comments has the rows, the columns and, unless it is dense, the entries."""
+    line = next((line for line in file if line.strip() and not line.lstrip().startswith(b"%")), b"")
+    file.seek(0)
+    if sizes := [int(word) for word in line.split() if word.isdigit()]:
+        check_nodes(path, max(sizes[:2]))
+        check_memory(path, math.prod(sizes[2:] or sizes), "entries", 8)
+
+
+def _check_matlab(path: Path, file: IO[bytes]) -> None:
+    with contextlib.suppress(TypeError):  # Raised for MATLAB's own objects, which have no shape.
+        for _, shape, kind in scipy.io.whosmat(file):
+            if kind in ("sparse", "logical"):  # A sparse matrix of truth values is listed as logical.
+                check_nodes(path, int(max(shape)))
+            else:
+                check_memory(path, math.prod(map(int, shape)), "values", 8)
+    file.seek(0)
+
+
+def _read_variables(path: Path, file: IO[bytes], suffix: str) -> dict[str, Any]:
     if suffix == ".mtx":
+        _check_matrix_market(path, file)
         return {"matrix": scipy.io.mmread(file, spmatrix=False)}
     if suffix == ".mat":
+        _check_matlab(path, file)
         variables = scipy.io.loadmat(file, spmatrix=False)
         problem = variables.get("Problem")  # How SuiteSparse wraps its matrices.
         return variables if problem is None else {name: problem[name][0, 0] for name in problem.dtype.names}
+    check_arrays(path, file)
     content = np.load(file, allow_pickle=False)
     if isinstance(content, np.ndarray):
         return {"array": content}
+    for name in {"shape", "adj_shape"}.intersection(content):
+        check_nodes(path, int(content[name].max()))
     if "format" in content:
         file.seek(0)
         return {"matrix": scipy.sparse.load_npz(file)}

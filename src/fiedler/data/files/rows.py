@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .limits import check_memory
 from .separators import WHITESPACE, find_separator, named_separator
 from .text import read_text
 
@@ -48,11 +49,12 @@ def read_rows(path: Path, separator: str | None, comments: bool | None, may_be_o
     """Split a file into trimmed cells."""
     text = read_text(path)
     has_quotes, has_marks = '"' in text, comments is not False and ("#" in text or "%" in text)
+    n_lines = text.count("\n")
+    check_memory(path, n_lines, "lines")
     lines = pc.split_pattern(pa.array([text], TEXT), "\n").flatten()
     del text
-    marked = matches(lines, MARKED) if has_marks else np.zeros(len(lines), bool)
-    ignored = _is_blank(pc.ascii_trim_whitespace(lines))
-    ignored[marked] = True if comments else matches(lines.filter(marked), PLAIN_COMMENT)
+    marked, ignored = find_comments(lines, comments if has_marks else False)
+    ignored |= _is_blank(pc.ascii_trim_whitespace(lines))
     if ignored.all():
         raise ValueError(f"{path}: the file is empty, or has only comments.")
 
@@ -61,16 +63,33 @@ def read_rows(path: Path, separator: str | None, comments: bool | None, may_be_o
     separator = named_separator(separator) if separator else find_separator(sample, may_be_one_column)
     if separator == WHITESPACE:
         lines = pc.ascii_trim_whitespace(lines)
+    if lines.nbytes > 2**28:  # Counting takes time, and less text than this is no danger.
+        check_memory(path, 2 * n_lines + pc.sum(pc.count_substring(lines, separator)).as_py(), "lines and cells")
     if has_quotes and matches(lines.filter(~ignored), '"').any():
         records, positions = _split_quoted(path, lines, ignored, separator)
     else:
         lines, positions = lines.filter(~ignored), np.flatnonzero(~ignored)
         records = pc.ascii_split_whitespace(lines) if separator == WHITESPACE else pc.split_pattern(lines, separator)
     del lines
-
     cells, offsets = pc.utf8_trim_whitespace(records.flatten()), records.offsets.to_numpy()
     del records
-    starts, lengths, marked = offsets[:-1], np.diff(offsets), marked[positions]
+    return gather_rows(path, cells, offsets, positions + 1, marked[positions], separator)
+
+
+def find_comments(lines: pa.Array, comments: bool | None) -> tuple[np.ndarray, np.ndarray]:
+    """Masks of the lines that start with # or %, and of those among them that are surely comments."""
+    marked = np.zeros(len(lines), bool) if comments is False else matches(lines, MARKED)
+    ignored = marked.copy()
+    if comments is None:
+        ignored[marked] = matches(lines.filter(marked), PLAIN_COMMENT)
+    return marked, ignored
+
+
+def gather_rows(
+    path: Path, cells: pa.Array, offsets: np.ndarray, lines: np.ndarray, marked: np.ndarray, separator: str
+) -> Rows:
+    """The rows that start at these offsets, without the blank ones and the comments that do not fit."""
+    starts, lengths = offsets[:-1], np.diff(offsets)
     extents, blank = lengths, _is_blank(cells)
     if blank.any():
         last_filled = np.maximum.reduceat(np.where(blank, -1, np.arange(len(cells))), starts)
@@ -78,7 +97,7 @@ def read_rows(path: Path, separator: str | None, comments: bool | None, may_be_o
     kept = (extents > 0) & ~_misfit_comments(marked, extents)
     if not kept.any():
         raise ValueError(f"{path}: every cell is empty.")
-    return Rows(cells, starts[kept], lengths[kept], extents[kept], positions[kept] + 1, marked[kept], separator)
+    return Rows(cells, starts[kept], lengths[kept], extents[kept], lines[kept], marked[kept], separator)
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:

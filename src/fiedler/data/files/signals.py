@@ -1,14 +1,13 @@
 """Tables of signals, joined to a graph by id."""
 
-import os
 import warnings
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from ...graph import Graph
+from .frames import GivenSource, as_source
 from .ids import as_text, positions_in, unescape_formulas
 from .keyed import read_keyed_table
 from .numbers import MISSING, read_numbers
@@ -32,7 +31,7 @@ class SignalTable:
         return [(self.id_name, self.ids[self.file_order]), *zip(self.names, values[self.file_order].T, strict=True)]
 
 
-def read_signals(path: str | os.PathLike[str], graph: Graph, *, allow_missing: bool = True) -> SignalTable:
+def read_signals(path: GivenSource, graph: Graph, *, allow_missing: bool = True) -> SignalTable:
     """Read a table with a row for each node and a column for each signal.
 
     The ids are in the column named `id`, or else in the first. Blanks, and nodes without a row, are NaN, or
@@ -47,7 +46,7 @@ def read_signals(path: str | os.PathLike[str], graph: Graph, *, allow_missing: b
     array([4. , nan, 1.5])
     """
     known = as_text(graph.nodes)
-    keyed = read_keyed_table(Path(path).expanduser(), known, all_known=True)
+    keyed = read_keyed_table(as_source(path), known, all_known=True)
     table, rows = keyed.table, positions_in(keyed.ids, known)
     if (unknown := rows < 0).any():
         row = int(unknown.argmax())

@@ -1,4 +1,4 @@
-"""The one way in for delimited tables: columns of text that remember where they came from."""
+"""The one way in for tables of any format: columns of text that remember where they came from."""
 
 import re
 from collections.abc import Callable
@@ -7,9 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from .rows import SAMPLE, Rows, read_rows
+from .frames import Named, Source, name_of, read_frame, read_parquet
+from .rows import SAMPLE, TEXT, Rows, read_rows
 from .separators import WHITESPACE
+from .text import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES, suffix_of
+from .workbooks import read_sheet
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Table:
     columns: list[pa.Array]
     lines: np.ndarray
     marked: np.ndarray  # Rows that start with # or %, and so may have been meant as comments.
+    unit: str = "line"  # What `lines` counts, from 1.
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -28,13 +33,18 @@ class Table:
     def row(self, row: int) -> list[str]:
         return [column[row].as_py() for column in self.columns]
 
+    def below_header(self) -> "Table":
+        """The table with its first row as the names."""
+        columns = [column[1:] for column in self.columns]
+        return replace(self, names=self.row(0), columns=columns, lines=self.lines[1:], marked=self.marked[1:])
+
     def name(self, column: int) -> str:
         """How a message calls a column."""
         return repr(self.names[column]) if self.names and self.names[column] else str(column + 1)
 
     def error(self, row: int, column: int | None, message: str) -> ValueError:
         """An error that names the file, the line and the column."""
-        place = f"line {self.lines[row]}" + ("" if column is None else f", column {self.name(column)}")
+        place = f"{self.unit} {self.lines[row]}" + ("" if column is None else f", column {self.name(column)}")
         return ValueError(f"{self.path}, {place}: {message}")
 
 
@@ -44,26 +54,68 @@ def simplified(name: str) -> str:
 
 
 def read_table(
-    path: Path,
+    path: Source,
     has_header: Callable[[Table], bool],
     *,
     header: bool | None = None,
     separator: str | None = None,
     comments: bool | None = None,
     may_be_one_column: bool = False,
+    sheet: str | None = None,
 ) -> Table:
     """Read a table. `has_header` is shown it without names, and says whether its first row holds them.
 
     Only the caller can tell, since it knows what the cells mean. Titles are skipped only above a header:
     without one they may be broken rows of data. `header` settles it for the very first row instead.
+    Parquet and DataFrames have names of their own. `sheet` is the one to prefer in a workbook, in lower case.
     """
-    rows = read_rows(path, separator, comments, may_be_one_column)
+    suffix = suffix_of(name_of(path))
+    if separator is not None and (not isinstance(path, Path) or suffix in PARQUET_SUFFIXES + WORKBOOK_SUFFIXES):
+        raise ValueError(f"{name_of(path)} has columns of its own, and separator is for text files.")
+    if not isinstance(path, Path):
+        return _from_named(name_of(path), read_frame(path), header)
+    if suffix in PARQUET_SUFFIXES:
+        return _from_named(path, read_parquet(path), header)
+    if suffix in WORKBOOK_SUFFIXES:
+        rows, unit = read_sheet(path, sheet, comments), "row"
+    else:
+        rows, unit = _with_corner(read_rows(path, separator, comments, may_be_one_column)), "line"
     top = _count_titles(rows) if header is None else 0
-    table = _rectangle(path, rows, top)
+    table = _rectangle(path, rows, top, unit)
     if has_header(table) if header is None else header:
-        columns = [column[1:] for column in table.columns]
-        return replace(table, names=table.row(0), columns=columns, lines=table.lines[1:], marked=table.marked[1:])
-    return _rectangle(path, rows, 0) if top else table
+        return table.below_header()
+    return _rectangle(path, rows, 0, unit) if top else table
+
+
+def _from_named(path: Path, named: Named, header: bool | None) -> Table:
+    if not named:
+        raise ValueError(f"{path}: there are no columns.")
+    names, columns = [name for name, _ in named], [column for _, column in named]
+    lines = np.arange(1, len(columns[0]) + 1)
+    is_numbered = names == list(map(str, range(len(names))))  # As pandas calls columns that have no names.
+    if header is False and not is_numbered:  # A first row that was taken for names before it came here.
+        columns = [pa.concat_arrays([pa.array([name], TEXT), column]) for name, column in named]
+        lines = np.arange(len(lines) + 1)
+    has_names = (not is_numbered or not len(lines)) if header is None else header
+    table = Table(path, names if has_names else None, columns, lines, np.zeros(len(lines), bool), "row")
+    for column, cells in enumerate(columns):
+        # NumPy drops a NUL from the end of a string, which would merge two ids.
+        if (row := pc.index(pc.ends_with(cells, "\0"), True).as_py()) >= 0:
+            raise table.error(row, column, "there is a NUL character. Remove it.")
+    return table
+
+
+def _with_corner(rows: Rows) -> Rows:
+    """R writes a matrix without a cell above the names of the rows."""
+    size = len(rows) - 1
+    if size < 2 or rows.lengths[0] != size or (rows.lengths[1:] != size + 1).any():
+        return rows
+    if rows[0] != rows.cells.take(rows.starts[1:]).to_pylist():
+        return rows
+    cells = pa.concat_arrays([pa.array([""], TEXT), rows.cells[int(rows.starts[0]) :]])
+    is_first = np.arange(len(rows)) == 0
+    starts = rows.starts - rows.starts[0] + ~is_first
+    return replace(rows, cells=cells, starts=starts, lengths=rows.lengths + is_first, extents=rows.extents + is_first)
 
 
 def _count_titles(rows: Rows) -> int:
@@ -78,7 +130,7 @@ def _count_titles(rows: Rows) -> int:
     return 0
 
 
-def _rectangle(path: Path, rows: Rows, top: int) -> Table:
+def _rectangle(path: Path, rows: Rows, top: int, unit: str) -> Table:
     """The rows from `top` on, which must all have as many cells, apart from blanks at the end."""
     lengths, extents, lines = rows.lengths[top:], rows.extents[top:], rows.lines[top:]
     width = extents[lengths == lengths[0]].max()
@@ -92,4 +144,4 @@ def _rectangle(path: Path, rows: Rows, top: int) -> Table:
             "separator= (--separator) sets another separator."
         )
     columns = [rows.cells.take(rows.starts[top:] + column) for column in range(width)]
-    return Table(path, None, columns, lines, rows.marked[top:])
+    return Table(path, None, columns, lines, rows.marked[top:], unit)

@@ -17,6 +17,7 @@ from ...graph import Graph
 from .ids import escape_formulas
 from .rows import TEXT, matches
 from .text import FOREIGN_SUFFIXES, MATRIX_SUFFIXES, is_gzip, suffix_of
+from .tu import files_of
 
 NamedColumns = Sequence[tuple[str, np.ndarray]]
 _NEEDS_QUOTES = r'[",;|\t\r\n]|^[#%]'
@@ -31,7 +32,7 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     if path.exists():
         if not path.is_file():
             raise ValueError(f"{path} is a folder or a device. Give the output the name of a file.")
-        if any(source.exists() and path.samefile(source) for source in inputs):
+        if any(file.exists() and path.samefile(file) for source in inputs for file in files_of(source)):
             raise ValueError(f"{path} is an input, and would be overwritten. Give the output another name.")
 
 
