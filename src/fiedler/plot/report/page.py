@@ -1,0 +1,83 @@
+"""Fill in the template, and write it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib.style
+
+from ...data import NodeData, summarize
+from ...data.atomic import replacing
+from ...data.files import check_output
+from ...graph import Graph
+from . import structure
+from .homophily import homophily
+from .scores import scores
+
+
+def check_report_path(path: Path) -> None:
+    """Raise unless a report can go there. Call it before long work."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise ValueError(f"{path}: the report is a web page. End its name in .html.")
+    check_output(path)
+
+
+def write_report(
+    path: str | os.PathLike[str], source: Graph | NodeData, results: Any = None, title: str | None = None
+) -> None:
+    """Write one HTML page on a graph, its spectrum, its labels, and any `results` of a model.
+
+    The page has no scripts and needs no other file or network. It appears whole or not at all.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> path = getfixture("tmp_path") / "report.html"
+    >>> fd.plot.write_report(path, fd.generators.ring(12), title="A ring")
+    >>> "<h1>A ring</h1>" in path.read_text("utf-8")
+    True
+    """
+    if not isinstance(source, Graph | NodeData):
+        raise TypeError(f"Expected a Graph or NodeData, not {type(source).__name__}.")
+    path = Path(path).expanduser()
+    check_report_path(path)
+    # The page is white, whatever style the caller has chosen for other figures.
+    with matplotlib.style.context("default"):
+        page = _template().render(_facts(source, results, title))
+    with replacing(path) as draft:
+        draft.write_text(page, "utf-8", errors="replace")
+
+
+def _facts(source: Graph | NodeData, results: Any, title: str | None) -> dict[str, Any]:
+    graph, data = (source.graph, source) if isinstance(source, NodeData) else (source, None)
+    labelled = data if data is not None and data.known.any() else None
+    return {
+        "title": title or (data and data.name) or "Graph report",
+        "counts": summarize(graph),
+        "data": data,
+        "labelled": labelled,
+        "picture": structure.picture(graph, labelled) if graph.n_nodes else None,
+        "sizes": structure.component_sizes(graph),
+        "hubs": structure.hubs(graph),
+        "spectrum": structure.eigenvalues(graph) if graph.n_edges else None,
+        "homophily": labelled and homophily(labelled),
+        "results": results,
+        "scores": None if results is None else scores(results),
+    }
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "number": "{:,}".format,
+        "percent": "{:.1%}".format,
+        "counted": lambda n, noun: f"{n:,} {noun}{'s' * (int(n) != 1)}",
+    }
+    return environment.get_template("page.html")

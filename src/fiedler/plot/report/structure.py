@@ -1,0 +1,63 @@
+"""What the page says about the graph itself."""
+
+from typing import Any
+
+import numpy as np
+
+from ...data import NodeData
+from ...graph import Graph
+from ...spectral import ConvergenceError, components, fourier_basis
+from ..network import component_colors, draw_numbers
+from ..scene import scene_of
+from ..spectra import MAX_EXACT_NODES, density, spectrum
+from ..style import UNKNOWN, Key, class_colors, panels
+from .images import embedded
+
+N_EIGENVALUES, N_HUBS = 20, 5
+# Eigenpairs of a larger component could take minutes.
+MAX_SOLVED_NODES, MAX_SOLVED_EDGES = 50_000, 1_000_000
+
+
+def picture(graph: Graph, labelled: NodeData | None) -> dict[str, Any]:
+    """The legend is left to the page, where a name in any script has a font."""
+    scene, (figure, [ax]) = scene_of(graph), panels(None, size=(8.0, 6.6) if graph.n_nodes > 50 else (8.0, 4.0))
+    if labelled is not None and labelled.task == "regression":
+        keys: list[Key] = []
+        draw_numbers(scene, ax, labelled.labels)
+    else:
+        colors, keys = (
+            component_colors(graph) if labelled is None else class_colors(labelled.labels, labelled.class_names)
+        )
+        scene.draw(ax, colors, colors == UNKNOWN)
+    return {"image": embedded(figure), "legend": keys, "caption": scene.caption}
+
+
+def component_sizes(graph: Graph) -> list[tuple[str, int, int]]:
+    """A range of sizes, its components and their nodes: the largest component, then the rest by powers of ten."""
+    sizes = np.bincount(components(graph))
+    rows, rest = [(f"{size:,} (the largest)", 1, int(size)) for size in sizes[:1]], sizes[1:]
+    decades = np.where(rest == 1, -1, np.log10(rest).astype(int))
+    for decade in np.unique(decades)[::-1]:
+        group = rest[decades == decade]
+        name = f"{group[0]:,}" if group[0] == group[-1] else f"{group[-1]:,} to {group[0]:,}"
+        rows.append((name, len(group), int(group.sum())))
+    return rows
+
+
+def hubs(graph: Graph) -> list[tuple[str, int]]:
+    """The ids with the most neighbours, and how many."""
+    counts = np.diff(graph.adjacency_view.indptr)
+    return [(str(graph.nodes[row]), counts[row]) for row in np.argsort(-counts, kind="stable")[:N_HUBS] if counts[row]]
+
+
+def eigenvalues(graph: Graph) -> dict[str, Any]:
+    """The density over the whole graph, and where it is cheap, the lowest of the largest component."""
+    facts = {"density": embedded(density(graph)), "exact": graph.n_nodes <= MAX_EXACT_NODES, "lowest": None}
+    inside = components(graph) == 0
+    if inside.sum() > MAX_SOLVED_NODES or (largest := graph.subgraph(inside)).n_edges > MAX_SOLVED_EDGES:
+        return facts | {"reason": "it is too large to solve quickly"}
+    try:
+        basis = fourier_basis(largest, min(N_EIGENVALUES, largest.n_nodes), "normalized", tol=1e-5)
+    except ConvergenceError:
+        return facts | {"reason": "they did not converge"}
+    return facts | {"lowest": embedded(spectrum(basis)), "k": len(basis.eigenvalues), "gap": basis.eigenvalues[1]}

@@ -1,0 +1,144 @@
+import html
+import json
+import os
+import re
+import sys
+
+import networkx
+import numpy as np
+import pytest
+
+import fiedler as fd
+from fiedler.cli import main
+from fiedler.plot.report import structure
+from fiedler.plot.report.homophily import homophily
+from tests.support import awkward_graphs
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Writes a report, and returns its visible text."""
+
+    def write(*arguments):
+        fd.plot.write_report(tmp_path / "report.html", *arguments)
+        body = (tmp_path / "report.html").read_text("utf-8").partition("<body>")[2]
+        return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
+
+    return write
+
+
+def test_homophily_agrees_with_networkx(planted):
+    data = fd.NodeData(planted.graph, None, planted.labels)
+    peer = networkx.from_scipy_sparse_array(data.graph.adjacency)
+    networkx.set_node_attributes(peer, dict(enumerate(data.labels.tolist())), "label")
+    assert homophily(data).score == pytest.approx(networkx.attribute_assortativity_coefficient(peer, "label"))
+    numbers = fd.NodeData(data.graph, None, data.labels, task="regression")
+    assert homophily(numbers).score == pytest.approx(networkx.numeric_assortativity_coefficient(peer, "label"))
+
+
+@pytest.mark.parametrize("splits", [{"train": np.arange(30), "val": np.arange(30, 50)}, {}])
+def test_homophily_never_sees_test_labels(splits):
+    labels = np.where(np.arange(100) < 50, np.arange(100) // 25, np.arange(100) % 2)
+    found = homophily(fd.NodeData(fd.generators.path(100), None, labels, test=np.arange(50, 100), **splits))
+    assert (found.n_labels, found.n_edges, found.observed, found.chance) == (50, 49, 48 / 49, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("labels", "finding"),
+    [
+        (np.arange(120) // 60, "are smooth"),
+        (np.arange(120) // 3 % 2, "partly smooth"),
+        (np.arange(120) // 2 % 2, "as chance"),
+        (np.arange(120) % 2, "rough"),
+        (np.zeros(120, int), "all the same"),
+        (np.arange(120) % 2 - 1, "Too few edges"),
+    ],
+)
+def test_advice_follows_the_labels(labels, finding):
+    assert finding in homophily(fd.NodeData(fd.generators.ring(120), None, labels)).advice[0]
+
+
+@pytest.mark.parametrize("name", [*awkward_graphs(), "empty"])
+def test_awkward_graphs_get_a_report(read, name):
+    graph = {**awkward_graphs(), "empty": fd.Graph(np.zeros((0, 0)))}[name]
+    text = read(graph)
+    assert f"Nodes {graph.n_nodes} Edges {graph.n_edges}" in text
+    assert ("has no edges" in text) == (graph.n_edges == 0)
+    assert "nan" not in text.split()
+
+
+def test_results_stand_beside_their_baselines(read, tmp_path, planted, results):
+    text = read(planted, results)
+    for expected in ["The graph helps.", "810 test nodes", "gcn 91.2% 0.880 majority 33.3% n/a", "green 17 243 10"]:
+        assert expected in text
+    assert re.findall('"best">([^<]*)', (tmp_path / "report.html").read_text("utf-8")) == [
+        "91.2%",
+        "0.890",
+        "60.0%",
+        "92.0%",
+    ]
+
+
+def test_regression_prefers_small_errors(read, tmp_path, results):
+    values = np.where(np.arange(60) == 7, np.nan, np.arange(60.0))
+    data = fd.NodeData(fd.generators.path(60), None, values, task="regression", notes=["Read with care."])
+    metrics = {"gcn": {"rmse": 1.5, "r2": 0.9}, "mean": {"rmse": 12345.6, "r2": -0.1}}
+    vars(results).update(task="regression", metrics=metrics, by_component_size=[], classes=[], confusion=None)
+    text = read(data, results)
+    for expected in ["mean 12,346 -0.100", "of an edge is 1.00", "Labelled nodes 59", "Read with care."]:
+        assert expected in text
+    assert re.findall('"best">([^<]*)', (tmp_path / "report.html").read_text("utf-8")) == ["1.5", "0.900"]
+
+
+def test_nothing_to_score(read, results):
+    vars(results).update(n_scored=0, metrics={}, by_component_size=[], confusion=None, history=[])
+    text = read(fd.NodeData(fd.generators.path(2), None, [0, -1], train=[0]), results)
+    assert "nothing to score" in text
+    assert "Too few edges" in text
+
+
+def test_many_classes_list_the_commonest_mistakes(read, results):
+    results.classes, results.confusion = [f"c{index}" for index in range(50)], 90 * np.eye(50, dtype=int)
+    results.confusion[3, 40], results.confusion[9, 1] = 2, 7
+    assert "Nodes c9 c1 7 c3 c40 2 Training" in read(fd.generators.path(2), results)
+
+
+def test_a_large_component_is_not_solved(read, monkeypatch):
+    monkeypatch.setattr(structure, "MAX_SOLVED_NODES", 5)
+    assert "too large to solve quickly" in read(fd.generators.ring(6))
+
+
+def test_an_interruption_leaves_the_old_report(read, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    (tmp_path / "report.html").write_text("old")
+    monkeypatch.setattr(os, "replace", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        read(fd.Graph([[0]]))
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_pubmed_is_small_enough_to_send(data_folder, read, tmp_path):
+    assert "Nodes 19,717 Edges 44,324" in read(fd.datasets.load("pubmed"))
+    assert (tmp_path / "report.html").stat().st_size < 5e6
+
+
+def test_the_command(tmp_path, monkeypatch, capsys):
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["fiedler", "report", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    for name in ["edges.csv", "edges.html"]:
+        (tmp_path / name).write_text("source,target\n007,a\na,b\n")
+    (tmp_path / "nodes.csv").write_text("id,topic\n007,spies\na,letters\nb,letters\n")
+    status, output, _ = run("edges.csv --nodes nodes.csv --label topic --out page.html --json")
+    assert (status, json.loads(output)["report"]) == (0, "page.html")
+    for expected in ["<h1>edges.csv</h1>", "<td>007</td>", "spies"]:
+        assert expected in (tmp_path / "page.html").read_text("utf-8")
+    assert "End its name in .html" in run("edges.csv --out edges.csv")[2]
+    assert "is an input" in run("edges.html --out edges.html")[2]
+    assert "no folder" in run("edges.csv --out missing/page.html")[2]
