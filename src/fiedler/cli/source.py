@@ -26,7 +26,7 @@ class GraphSource:
         str,
         typer.Argument(
             metavar="SOURCE",
-            help="An edge list, a matrix (.mtx, .mat, .npy, .npz), or cora, citeseer, pubmed or digits.",
+            help="An edge list, a matrix, GraphML, GML, a TU folder, or cora, citeseer, pubmed or digits.",
         ),
     ]
     nodes: Annotated[Path | None, _option(metavar="FILE", help="A table of nodes, to keep those without edges.")] = None

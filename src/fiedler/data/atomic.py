@@ -8,14 +8,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 
+def check_writable(path: Path) -> None:
+    """Raise unless a file can go there."""
+    if not path.resolve().parent.is_dir():
+        raise ValueError(f"{path}: there is no folder {path.resolve().parent}. Make it first.")
+    if path.exists() and not path.is_file():
+        raise ValueError(f"{path} is a folder or a device. Give the output the name of a file.")
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a draft of the same name, which takes the place of `path` only if the block ends without an error."""
+    check_writable(path)
     target = path.resolve()
-    if not target.parent.is_dir():
-        raise ValueError(f"{path}: there is no folder {target.parent}. Make it first.")
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is a folder or a device. Give the output the name of a file.")
     with TemporaryDirectory(prefix=".fiedler-", dir=target.parent) as folder:
         draft = Path(folder, target.name)
         yield draft

@@ -58,7 +58,7 @@ def assess(model: NodeEstimator, data: NodeData) -> Results:
         row: model if name == model.model else type(model)(name, random_state=model.random_state).fit(data)
         for row, name in (baselines | {"label propagation": "label-propagation"}).items()
     }
-    true, known = labels_of(data, rows), labels_of(data, data.train)
+    true, known = labels_of(data, rows), labels_of(data, np.setdiff1d(np.concatenate([data.train, data.val]), rows))
     constant = "majority" if isinstance(model, NodeClassifier) else "mean"
     predicted, scores = {}, {}
     for row in (model.model, constant, *list(fitted)[1:]):
@@ -78,7 +78,7 @@ def assess(model: NodeEstimator, data: NodeData) -> Results:
 
 
 def _chances(model: Any, data: NodeData, rows: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The classes and their probabilities. With no model, those are their shares of the training labels."""
+    """The classes and their probabilities. With no model, those are their shares of the known labels."""
     if model is not None:
         return model.classes_, model.predict_proba(data)[rows]
     classes, counts = np.unique(known, return_counts=True)

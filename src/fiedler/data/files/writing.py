@@ -1,12 +1,9 @@
 """Tables out, as CSV that is safe in a spreadsheet and reads back as it was."""
 
 import gzip
-import os
-import shutil
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 import numpy as np
@@ -14,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ...graph import Graph
+from ..atomic import check_writable, replacing
 from .ids import escape_formulas
 from .rows import TEXT, matches
 from .text import FOREIGN_SUFFIXES, MATRIX_SUFFIXES, is_gzip, suffix_of
@@ -27,13 +25,9 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Raise unless a table can go there without replacing an input. Call it before long work."""
     if suffix_of(path) in FOREIGN_SUFFIXES + MATRIX_SUFFIXES:
         raise ValueError(f"{path}: the output is a text table. End its name in .csv, .tsv or .csv.gz.")
-    if not path.resolve().parent.is_dir():
-        raise ValueError(f"{path}: there is no folder {path.resolve().parent}. Make it first.")
-    if path.exists():
-        if not path.is_file():
-            raise ValueError(f"{path} is a folder or a device. Give the output the name of a file.")
-        if any(file.exists() and path.samefile(file) for source in inputs for file in files_of(source)):
-            raise ValueError(f"{path} is an input, and would be overwritten. Give the output another name.")
+    check_writable(path)
+    if path.exists() and any(file.exists() and path.samefile(file) for source in inputs for file in files_of(source)):
+        raise ValueError(f"{path} is an input, and would be overwritten. Give the output another name.")
 
 
 def write_table(path: Path, columns: NamedColumns, inputs: Iterable[Path] = ()) -> None:
@@ -49,14 +43,8 @@ def write_table(path: Path, columns: NamedColumns, inputs: Iterable[Path] = ()) 
     ['id,x', '007,0.5', "'=A1,"]
     """
     check_output(path, inputs)
-    target = path.resolve()
-    with TemporaryDirectory(prefix=".fiedler-", dir=target.parent) as folder:
-        draft = Path(folder, target.name)
-        with (gzip.open if is_gzip(path) else open)(draft, "wb") as file:
-            _write(file, columns, "\t" if suffix_of(path) == ".tsv" else ",")
-        if target.exists():
-            shutil.copymode(target, draft)
-        os.replace(draft, target)
+    with replacing(path) as draft, (gzip.open if is_gzip(path) else open)(draft, "wb") as file:
+        _write(file, columns, "\t" if suffix_of(path) == ".tsv" else ",")
 
 
 def print_table(columns: NamedColumns) -> None:
