@@ -163,8 +163,7 @@ class FittedPropagation:
         if len(data.train):
             rows, labels = data.train, labels_of(data, data.train)
         else:
-            ids = (nodes.astype(str) for nodes in (data.graph.nodes, self.nodes))
-            _, rows, own = np.intersect1d(*ids, return_indices=True)
+            _, rows, own = np.intersect1d(data.graph.nodes.astype(str), self.nodes.astype(str), return_indices=True)
             labels = self.labels[own]
         if len(rows) == 0:
             raise ValueError("Label propagation needs training nodes, but this graph has none of the model's.")

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import safetensors
@@ -46,7 +46,7 @@ def _describe_network(fitted: FittedNetwork, facts: dict[str, Any]) -> Arrays:
     facts["nodes"] = None if fitted.graph is None else fitted.graph.nodes.tolist()
     if fitted.graph is not None and fitted.network.tied_to == "edges":
         # Another machine could choose other vectors within a repeated eigenvalue, so the basis is stored too.
-        k = facts["recipe"]["k"] = fitted.network.layers[0].k
+        k = facts["recipe"]["k"] = cast(int, fitted.network.layers[0].k)
         modes = modes_of(fitted.graph, k, torch.float32)
         arrays |= dict(zip(("graph.source", "graph.target", "graph.weight"), fitted.graph.edges, strict=True))
         arrays |= {"graph.eigenvalues": modes.values, "graph.eigenvectors": modes.vectors}
@@ -70,7 +70,10 @@ def read(path: Path) -> tuple[Fitted, str, str, int | None, list[str]]:
 
 def _rebuild(facts: dict[str, Any], arrays: Arrays) -> Fitted:
     recipe = recipe_for(facts["model"], None, facts["recipe"])
-    builders = {"classification": lambda names: Classes(np.array(names)), "regression": lambda parts: Numbers(**parts)}
+    builders: dict[str, Any] = {
+        "classification": lambda names: Classes(np.array(names)),
+        "regression": lambda parts: Numbers(**parts),
+    }
     target: Target = builders[facts["task"]](facts["target"])
     if facts["model"] not in NETWORKS:
         return FittedPropagation(recipe, target, np.array(facts["nodes"]), np.array(facts["labels"]))

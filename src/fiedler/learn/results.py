@@ -70,7 +70,9 @@ def assess(model: NodeEstimator, data: NodeData) -> Results:
             scores[row] = metrics.for_numbers(true, predicted[row])
 
     errors = {row: metrics.errors(task, true, values) for row, values in predicted.items()}
-    names, counts = metrics.confusion(true, predicted[model.model]) if constant == "majority" else ([], None)
+    names, counts = np.empty(0), None
+    if isinstance(model, NodeClassifier):
+        names, counts = metrics.confusion(true, predicted[model.model])
     verdict, by_size = _verdict(model.model, constant, errors), _by_component_size(data, rows, errors)
     return Results(
         model.model, task, split, len(rows), verdict, model.history_, scores, by_size, [*map(str, names)], counts
