@@ -53,6 +53,63 @@ def test_train_then_predict_on_reordered_files_with_a_new_node(fiedler, table):
         assert float(after[node]["p_sport"]) == pytest.approx(float(row["p_sport"]), abs=1e-5)
 
 
+def probabilities(name):
+    return {node: float(row["p_sport"]) for node, row in read(name).items()}
+
+
+def test_a_row_index_is_not_taken_for_ids_and_the_choice_is_remembered(fiedler, table, rng):
+    write("edges.csv", [("from", "to", "calls"), *((a, b, 1 + a % 7) for a, b in rng.integers(200, size=(900, 2)))])
+    rows = [(int(table[1 + node][0]), *table[1 + node][1:4]) for node in rng.permutation(200)]
+    write("nodes.csv", [("", "node", "0", "1", "topic"), *((number, *row) for number, row in enumerate(rows))])
+    assert "--id" in fiedler(*TRAIN)[2]
+    assert fiedler(*TRAIN, "--id", "node", "--columns", "from,to,calls", "--out", "run")[0] == 0
+    assert fiedler("predict", "run/model.fiedler", *TRAIN[1:4], "--out", "again.csv")[0] == 0
+    assert probabilities("again.csv") == probabilities("run/predictions.csv")
+
+
+def test_a_table_without_a_header_must_keep_its_columns(fiedler, table):
+    write("nodes.csv", [(row[0], row[3], row[1], row[4], row[4]) for row in table[1:]])
+    write("shifted.csv", [(row[0], row[1], row[4], row[4]) for row in table[1:]])
+    assert fiedler(*TRAIN[:-1], 2, "--ignore", 5, "--out", "run")[0] == 0
+    assert "by number" in fiedler("predict", "run/model.fiedler", "edges.csv", "--nodes", "shifted.csv")[2]
+
+
+def test_a_model_of_arrays_gets_a_files_numbers_unscaled(planted, rng, tmp_path):
+    features = 100 + 10 * rng.normal(np.eye(3)[planted.labels], 0.3)
+    data = fd.NodeData(planted.graph, features, planted.labels, **planted.splits)
+    model = fd.NodeClassifier("mlp", random_state=0).fit(data)
+    np.save(tmp_path / "graph.npy", planted.graph.adjacency.toarray())
+    np.save(tmp_path / "features.npy", features)
+    from_files = model.read(tmp_path / "graph.npy", features=tmp_path / "features.npy")
+    np.testing.assert_allclose(model.predict_proba(from_files), model.predict_proba(data), atol=1e-4)
+
+
+def test_disguised_labels_stay_out_of_the_features(fiedler, table):
+    rows = [(row[0], 2 + at + at // 9, "x" * (at < 100), row[1], row[3]) for at, row in enumerate(table[1:])]
+    write("nodes.csv", [("id", "row", "is_art", "income", "topic"), *rows])
+    write("long.csv", [("id", "feature", "value"), *((row[0], name, 1) for row in rows for name in ("topic", "other"))])
+    data = fd.read_dataset("edges.csv", "nodes.csv", label="topic", features="long.csv")
+    assert (data.encoder.columns, data.raw_features.matrix_names) == (["income"], ["other"])
+
+
+def test_categories_survive_a_decimal_point_and_strangers_are_reported(fiedler, table):
+    def with_shops(form):
+        write("nodes.csv", [("id", "shop_id"), *((row[0], form.format(at % 3)) for at, row in enumerate(table[1:]))])
+        return "edges.csv", "nodes.csv"
+
+    data = fd.read_dataset(*with_shops("1{}"))
+    np.testing.assert_array_equal(fd.read_dataset(*with_shops("1{}.0"), encoder=data.encoder).features, data.features)
+    with pytest.warns(UserWarning, match="200 of 200 values in 'shop_id'"):
+        fd.read_dataset(*with_shops("01{}"), encoder=data.encoder)
+
+
+def test_classes_keep_the_datas_order(planted):
+    data = fd.NodeData(planted.graph, planted.features, np.array(["10", "2", "1"])[planted.labels], **planted.splits)
+    model = fd.NodeClassifier(random_state=0).fit(data)
+    assert tuple(model.classes_) == data.class_names == ("1", "2", "10")
+    assert model.score(data) > 0.6
+
+
 def test_regression(fiedler, table):
     arguments = "train", "edges.csv", "--nodes", "nodes.csv", "--label", "score", "--ignore", "topic", "--out", "run"
     assert "regression" in fiedler(*arguments)[2]

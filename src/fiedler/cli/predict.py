@@ -30,7 +30,7 @@ def predict(
     if as_json and out is None:
         raise typer.BadParameter("It prints a summary, so the table needs --out.", param_hint="--json")
     model = fd.load_model(model_file)
-    data = source.data(encoder=model.encoder_)
+    data = source.data(model)
     table = list(fd.prediction_table(model, data).items())
     for path, columns in ({out: table} | exports(model, data, embeddings, attention)).items():
         if path is None:

@@ -96,10 +96,10 @@ class FeatureSource(GraphSource):
     id: Annotated[str | None, _option(metavar="COLUMN", help="The node table's ids.")] = None
     features: Annotated[Path | None, _option(metavar="FILE", help="Node features, from a file of their own.")] = None
 
-    def data(self, **options: Any) -> "fd.NodeData":
-        """Load the data, and say how it was read."""
-        named = self._is_named()
-        data = fd.datasets.load(self.source) if named else fd.read_dataset(self._path(), **self._options(), **options)
+    def data(self, model: Any = None) -> "fd.NodeData":
+        """Load the data, for a fitted model as its own was, and say how it was read."""
+        read = fd.read_dataset if model is None else model.read
+        data = fd.datasets.load(self.source) if self._is_named() else read(self._path(), **self._options())
         self._report([*data.graph.changes.describe(), *data.notes])
         return data
 

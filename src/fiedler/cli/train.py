@@ -61,9 +61,15 @@ def train(
     fd.models.recipe_for(model, None, settings)  # Mistakes are reported before any long work.
     if attention and model != "gat":
         raise typer.BadParameter("Only --model gat has attention weights.", param_hint="--attention")
+    if embeddings and model == "label-propagation":
+        raise typer.BadParameter("Label propagation has no hidden activations.", param_hint="--embeddings")
     data = source.data()
     if not data.known.any():
         raise ValueError("There are no labels to learn from. Give a table with --nodes, and its column with --label.")
+    if data.task == "classification" and data.n_classes == 1:
+        raise ValueError(
+            "Every label is the same, so there is nothing to tell apart. Label some nodes of another class."
+        )
     if out:
         out.mkdir(parents=True, exist_ok=True)
     paths = [out / name for name in FILES] if out else []
@@ -77,7 +83,7 @@ def train(
         print(json.dumps({"source": source.source, "left_out": left_out, **evaluation.to_dict(), **results.to_dict()}))
         return
     print_runs(evaluation)
-    if runs > 1:
+    if runs > 1 and len(data.val):
         print(f"\nSeed {evaluation.best.random_state} did best on the validation nodes.", end="")
     print_baselines(results)
     measure = "R squared" if data.task == "regression" else "accuracy"

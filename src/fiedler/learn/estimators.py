@@ -9,12 +9,14 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import torch
 
-from ..data import NodeData
+from ..data import FeatureEncoder, NodeData, read_dataset
 from ..models import NETWORKS, recipe_for
 from . import metrics, model_file
 from .fitted import Fitted, FittedNetwork, FittedPropagation
 from .targets import Classes, Numbers, labels_of
 from .training import OnEpoch
+
+REMEMBERED = ("id", "columns", "combine", "variable")
 
 
 class NodeEstimator(ABC):
@@ -56,11 +58,11 @@ class NodeEstimator(ABC):
             )
         target = self._target.fit(data)
         if self.model not in NETWORKS:
-            return self._adopt(FittedPropagation.train(recipe, self.settings, data, target))
+            return self._adopt(FittedPropagation.train(recipe, self.settings, data, target), data)
         seed = int(torch.randint(2**62, ())) if self.random_state is None else int(self.random_state)
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
             torch.default_generator.manual_seed(seed)
-            return self._adopt(FittedNetwork.train(self.model, recipe, self.settings, data, target, on_epoch))
+            return self._adopt(FittedNetwork.train(self.model, recipe, self.settings, data, target, on_epoch), data)
 
     @abstractmethod
     def predict(self, data: NodeData) -> np.ndarray:
@@ -89,12 +91,24 @@ class NodeEstimator(ABC):
             for head, column in enumerate(weights.T, 1)
         }
 
+    def read(self, edges: Any, nodes: Any = None, **options: Any) -> NodeData:
+        """`read_dataset` as the training files were read: with the same encoder, id column and edge columns."""
+        fitted = self._model()
+        takes_arrays = isinstance(fitted, FittedNetwork) and fitted.has_features and fitted.encoder is None
+        defaults: dict[str, Any] = {"encoder": None if takes_arrays else self.encoder_ or FeatureEncoder(())}
+        defaults |= {name: value for name, value in fitted.reading.get("options", {}).items() if name in REMEMBERED}
+        if nodes is None:
+            defaults.pop("id", None)
+        return read_dataset(edges, nodes, **{**defaults, **options})
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file with the weights, encoders, classes and settings, whole or not at all."""
         seed = None if self.random_state is None else int(self.random_state)
         model_file.write(Path(path), self._model(), self.model, self.task, seed, list(self.settings))
 
-    def _adopt(self, fitted: Fitted) -> Self:
+    def _adopt(self, fitted: Fitted, data: NodeData | None = None) -> Self:
+        if data is not None and data.raw_features is not None:
+            fitted.reading = data.raw_features.reading
         self._fitted, self.recipe_, self.history_ = fitted, fitted.recipe, fitted.history
         self.network_, self.scaler_ = getattr(fitted, "network", None), getattr(fitted, "scaler", None)
         self.encoder_ = getattr(fitted, "encoder", None)
@@ -130,7 +144,7 @@ class NodeClassifier(NodeEstimator):
 
     Attributes
     ----------
-    classes_ : the sorted labels of the training and validation nodes, as names if the data has them
+    classes_ : the labels, in order, of the training and validation nodes, as names if the data has them
     history_ : for each epoch, a dict of `epoch`, `train_loss`, `train_accuracy`, `val_loss`, `val_accuracy`
         and the weight decay's `penalty`, which the losses leave out
     network_, recipe_, encoder_ : the trained PyTorch module, its settings, and the encoder of a table's columns

@@ -37,6 +37,7 @@ class FittedNetwork:
     has_features: bool
     graph: Graph | None
     history: list[Record] = field(default_factory=list)
+    reading: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def train(
@@ -94,10 +95,20 @@ class FittedNetwork:
         if not self.has_features:
             features = NodeData(graph, None).features
         elif self.encoder is not None and data.raw_features is not None:
+            width, widths = data.raw_features.reading.get("width"), self.reading.get("widths")
+            if width and widths and width not in widths:
+                raise ValueError(
+                    f"The model knows its columns by number, from a table of {widths[0]:,} without a header, and this "
+                    f"one has {width:,}. Keep every column in its place; the label's may be blank."
+                )
             # The data's own encoder may have met other categories or words, so its columns mean other things.
             features = data.features if data.encoder is self.encoder else self.encoder.transform(data.raw_features)
         elif not data.has_features:
             raise ValueError(f"The model was fitted on {self.n_features:,} features, but this data has none.")
+        elif data.encoder is not None:  # The model scales plain numbers itself, so they must reach it unscaled.
+            if data.raw_features is None or data.raw_features.matrix is None:
+                raise ValueError("The model was fitted on an array. Give the same columns as an .npy or .npz file.")
+            features = NodeData(graph, data.raw_features.matrix).features
         else:
             features = data.features
         if features.shape[1] != self.n_features:
@@ -111,7 +122,8 @@ class FittedNetwork:
             reason = "has weights for particular nodes" if self.has_features else "was fitted without features"
             raise ValueError(
                 f"This model {reason}, so it knows only its own nodes, in their original order. "
-                "To score other nodes, fit gcn, gat or graphheat on data with features."
+                "If it was trained on the largest component, give it only that. To score other nodes, "
+                "fit gcn, gat or graphheat on data with features."
             )
         if self.network.tied_to != "edges":
             return graph
@@ -145,6 +157,7 @@ class FittedPropagation:
     nodes: np.ndarray
     labels: np.ndarray
     history: list[Record] = field(default_factory=list)
+    reading: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def train(cls, recipe: PropagationSettings, chosen: Mapping[str, Any], data: NodeData, target: Target) -> Self:

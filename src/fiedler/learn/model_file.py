@@ -27,7 +27,7 @@ def write(path: Path, fitted: Fitted, model: str, task: str, seed: int | None, c
     """The whole recipe is stored, so that a later change of a default cannot change the model."""
     target = fitted.target.names.tolist() if isinstance(fitted.target, Classes) else asdict(fitted.target)
     facts: dict[str, Any] = {"format": FORMAT, "model": model, "task": task, "random_state": seed, "chosen": chosen}
-    facts |= {"recipe": asdict(fitted.recipe), "target": target, "history": fitted.history}
+    facts |= {"recipe": asdict(fitted.recipe), "target": target, "history": fitted.history, "reading": fitted.reading}
     if isinstance(fitted, FittedNetwork):
         arrays = _describe_network(fitted, facts)
     else:
@@ -62,6 +62,7 @@ def read(path: Path) -> tuple[Fitted, str, str, int | None, list[str]]:
             facts = json.loads((file.metadata() or {})[KEY])
             if (version := facts["format"]) == FORMAT:
                 fitted = _rebuild(facts, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+                fitted.reading = dict(facts["reading"])
                 return fitted, facts["model"], facts["task"], facts["random_state"], list(facts["chosen"])
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
         raise ValueError(f"{path} is not a fiedler model, or is truncated or damaged ({error}).") from error

@@ -51,7 +51,7 @@ def assess(model: NodeEstimator, data: NodeData) -> Results:
     rows, task = data.splits[split], model.task
     if len(rows) == 0:
         return Results(
-            model.model, task, split, 0, "There are too few labels to hold any out and score.", model.history_
+            model.model, task, split, 0, "No labels were held out, so there is nothing to score.", model.history_
         )
     baselines = {"features only": "mlp"} if data.has_features else {}
     fitted = {model.model: model} | {

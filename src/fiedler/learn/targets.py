@@ -24,13 +24,14 @@ def labels_of(data: NodeData, rows: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Classes:
-    """One output for each class, in sorted order."""
+    """One output for each class, in the data's order."""
 
     names: np.ndarray
 
     @classmethod
     def fit(cls, data: NodeData) -> Self:
-        return cls(np.unique(labels_of(data, np.concatenate([data.train, data.val]))))
+        rows = np.concatenate([data.train, data.val])
+        return cls(labels_of(data, rows[np.unique(data.labels[rows], return_index=True)[1]]))
 
     @property
     def n_outputs(self) -> int:
@@ -40,7 +41,8 @@ class Classes:
         """Each label's output."""
         if (unknown := labels[~np.isin(labels, self.names)]).size:
             raise ValueError(f"The model was not fitted on the class {unknown[:1].tolist()[0]!r}.")
-        return self.names.searchsorted(labels)
+        order = self.names.argsort()
+        return order[self.names.searchsorted(labels, sorter=order)]
 
     def ideal_outputs(self, labels: np.ndarray) -> np.ndarray:
         return (self.encode(labels)[:, None] == np.arange(self.n_outputs)).astype(np.float64)

@@ -66,5 +66,6 @@ def _is_serial(column: Column, n_values: int) -> bool:
     """Whether whole numbers count the rows, which gives away the order of a file that is sorted by label."""
     numbers = column.numbers()
     first, last = np.nanmin(numbers), np.nanmax(numbers)
-    is_unnamed = column.name == "1"
-    return is_unnamed or (n_values >= MIN_SERIAL and first <= 1 and last - first + 1 == n_values)
+    in_file_order = numbers[np.argsort(column.table.lines, kind="stable")]
+    rises = bool((np.diff(in_file_order[~np.isnan(in_file_order)]) > 0).all()) and last - first < 2 * n_values
+    return n_values >= MIN_SERIAL and (rises or (first <= 1 and last - first + 1 == n_values))

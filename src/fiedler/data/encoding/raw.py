@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -51,6 +51,16 @@ class RawFeatures:
     columns: list[Column] = field(default_factory=list, repr=False)
     matrix: np.ndarray | scipy.sparse.csr_array | None = field(default=None, repr=False)
     matrix_names: list[str] | None = field(default=None, repr=False)
+    # What a model must remember to read other files alike: `options` of `read_dataset`, and for a table without
+    # a header, its `width` and the `widths` at which its columns keep their numbers.
+    reading: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def without(self, names: set[str]) -> Self:
+        """Less the matrix's columns that have these simplified names."""
+        kept = [at for at, name in enumerate(self.matrix_names or []) if simplified(name) not in names]
+        if self.matrix is None or self.matrix_names is None or len(kept) == len(self.matrix_names):
+            return self
+        return replace(self, matrix=self.matrix[:, kept], matrix_names=[self.matrix_names[at] for at in kept])
 
     def take(self, rows: np.ndarray) -> Self:
         """The features of these rows. Row -1 is blank: NaN in a dense matrix, and empty in a sparse one."""

@@ -1,5 +1,6 @@
 """Categories and free text, as a 0 or 1 for each term of a bounded vocabulary."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -47,7 +48,16 @@ class Categories:
         return cls(column.name, terms.take(np.sort(commonest)).to_pylist())
 
     def transform(self, columns: Mapping[str, Column]) -> scipy.sparse.csr_array:
-        return self._presence(columns[self.column].cells, pa.array(self.terms, TEXT))
+        cells = columns[self.column].cells
+        presence, filled = self._presence(cells, pa.array(self.terms, TEXT)), np.array(pc.not_equal(cells, ""))
+        unseen = np.flatnonzero(filled & (np.diff(presence.indptr) == 0))
+        if type(self) is Categories and len(unseen) > filled.sum() / 2:
+            warnings.warn(
+                f"{len(unseen):,} of {filled.sum():,} values in {self.column!r}, such as {cells[unseen[0]].as_py()!r}, "
+                f"are not among the model's categories, such as {self.terms[0]!r}. They count as blanks.",
+                stacklevel=2,
+            )
+        return presence
 
     @classmethod
     def _presence(cls, cells: pa.Array, terms: pa.Array) -> scipy.sparse.csr_array:
@@ -61,7 +71,8 @@ class Categories:
     @staticmethod
     def _split(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
         """Each term's row, and the terms."""
-        return np.arange(len(cells)), folded(cells)
+        # A column of whole numbers is saved with ".0" as soon as it has a blank.
+        return np.arange(len(cells)), pc.replace_substring_regex(folded(cells), r"^(-?\d+)\.0+$", r"\1")
 
 
 @dataclass(frozen=True)

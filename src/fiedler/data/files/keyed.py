@@ -11,6 +11,7 @@ from .numbers import is_numeric, looks_numeric
 from .table import Table, read_table, simplified
 
 FIRST_COLUMN_NAMES = {"", "index", "key", "label", "name", "node", "nodeid", "nodes", "vertex"}
+ROW_INDEX_NAMES = {"", "index", "unnamed0"}
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,34 @@ def read_keyed_table(path: Source, known: pa.Array, *, all_known: bool = False) 
         )
 
     table = read_table(path, has_header, may_be_one_column=not all_known, sheet="signals" if all_known else "nodes")
+    return keyed_by(table, default_id_column(table, known))
+
+
+def default_id_column(table: Table, known: pa.Array) -> int:
+    """The column named `id`, or else the first, unless that may be a saved row index beside the real ids."""
     names = [simplified(name) for name in table.names or []]
-    id_column = names.index("id") if "id" in names else 0
+    if "id" in names:
+        return names.index("id")
+    if names and names[0] in ROW_INDEX_NAMES and len(known):
+        for position, column in enumerate(table.columns[1:], 1):
+            if (positions_in(known, column) >= 0).mean() > 0.9 and not column.equals(table.columns[0]):
+                raise ValueError(
+                    f"{table.path}: the first column may be row numbers, and column {table.name(position)} also holds "
+                    "the graph's ids. Call the right one 'id', or for a node table choose it with id= (--id)."
+                )
+    return 0
+
+
+def keyed_by(table: Table, id_column: int) -> KeyedTable:
+    """Raises if an id repeats."""
     ids = read_ids(table, id_column)
     first_rows = positions_in(ids, ids)
     if (repeated := first_rows != np.arange(len(ids))).any():
         row = int(repeated.argmax())
-        message = (
-            f"the id {ids[row].as_py()!r} is also on {table.unit} {table.lines[first_rows[row]]}. Keep one row for it."
+        raise table.error(
+            row,
+            id_column,
+            f"the id {ids[row].as_py()!r} is also on {table.unit} {table.lines[first_rows[row]]}. "
+            "Keep one row for it, or for a node table choose the column of ids with id= (--id).",
         )
-        raise table.error(row, id_column, message)
     return KeyedTable(table, id_column, ids)

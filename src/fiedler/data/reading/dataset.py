@@ -37,6 +37,7 @@ class _Joined:
     label: Column | None = None
     split: Column | None = None
     ignored: list[str] = field(default_factory=list)
+    reading: dict[str, Any] = field(default_factory=lambda: {"options": {}})
 
 
 def read_dataset(
@@ -101,6 +102,9 @@ def read_dataset(
     if ignored:
         raise ValueError(f"There is no column {ignored[0]!r} to ignore, in a node table or a table of features.")
 
+    meaningful = {name: read_graph_options.get(name) for name in ("columns", "combine", "variable")} | {"id": id}
+    joined.reading["options"] |= {name: value for name, value in meaningful.items() if value is not None}
+
     labels, class_names = _labels(joined, benchmark, task, path)
     splits: dict[str, np.ndarray] = {}
     if labels is not None:
@@ -128,7 +132,7 @@ def read_dataset(
         class_names=class_names,
         label_name=joined.label.name if joined.label else None,
         encoder=encoder if encoder.n_features else None,
-        raw_features=joined.raw,
+        raw_features=replace(joined.raw, reading=joined.reading),
         notes=joined.notes,
     )
 
@@ -161,6 +165,13 @@ def _add_table(
     rows = rows_of_nodes(joined.graph, keyed.ids, path, joined.notes)
     columns = [column.take(rows) for column in columns_of(keyed.table)]
     joined.table_ids = keyed.ids
+    if not keyed.table.names:
+        joined.reading |= {
+            "width": len(columns),
+            "widths": [len(columns), len(columns) - (label_at == len(columns) - 1)],
+        }
+    elif any(name.isdecimal() for name in keyed.table.names) and keyed.table.names[keyed.id_column]:
+        joined.reading["options"]["id"] = keyed.table.names[keyed.id_column]  # Only a name shows that this is a header.
     joined.label, joined.split = (None if at is None else columns[at] for at in (label_at, split_at))
     others = [column for at, column in enumerate(columns) if at not in (keyed.id_column, label_at)]
     joined.raw = replace(joined.raw, n_rows=len(rows), columns=others)
@@ -182,6 +193,13 @@ def _add_features(joined: _Joined, source: Source, ignore: list[Choice]) -> list
     if joined.table_ids is None:
         joined.graph = with_listed_nodes(joined.graph, ids, path, joined.notes)
     raw = raw.take(rows_of_nodes(joined.graph, ids, path, joined.notes))
+    unwanted = {
+        simplified(str(choice)) for choice in (*ignore, *joined.ignored, *([joined.label.name] if joined.label else []))
+    }
+    if dropped := [name for name in raw.matrix_names or [] if simplified(name) in unwanted and not name.isdecimal()]:
+        joined.notes.append(f"Left out of {path.name} (the label, or as asked): {listed(dropped)}.")
+        raw = raw.without({simplified(name) for name in dropped})
+        ignore = [choice for choice in ignore if simplified(str(choice)) not in map(simplified, dropped)]
     taken = {column.name for column in (*joined.raw.columns, joined.label) if column}
     if twice := [column.name for column in raw.columns if column.name in taken]:
         joined.notes.append(f"Left out of {path.name} (also in the node table): {listed(twice)}.")

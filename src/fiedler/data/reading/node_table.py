@@ -3,13 +3,12 @@
 import re
 from collections.abc import Sequence
 
-import numpy as np
 import pyarrow as pa
 
 from ..encoding.raw import Column, listed
 from ..files.frames import Source
-from ..files.ids import positions_in, read_ids, unescape_formulas
-from ..files.keyed import FIRST_COLUMN_NAMES, KeyedTable, read_keyed_table
+from ..files.ids import positions_in, unescape_formulas
+from ..files.keyed import FIRST_COLUMN_NAMES, KeyedTable, default_id_column, keyed_by, read_keyed_table
 from ..files.numbers import is_numeric, looks_numeric
 from ..files.rows import TEXT
 from ..files.table import Table, read_table, simplified
@@ -37,19 +36,7 @@ def read_node_table(path: Source, known: pa.Array, id: Choice | None, choices: S
         raise table.error(0, position, "this may be a node or a column's name. Add a header, and give id= its name.")
 
     table = read_table(path, has_header, may_be_one_column=True, sheet="nodes")
-    names = [simplified(name) for name in table.names or []]
-    id_column = find_column(table, id, "id") if id is not None else names.index("id") if "id" in names else 0
-    ids = read_ids(table, id_column)
-    first_rows = positions_in(ids, ids)
-    if (repeats := np.flatnonzero(first_rows != np.arange(len(ids)))).size:
-        row = int(repeats[0])
-        raise table.error(
-            row,
-            id_column,
-            f"the id {ids[row].as_py()!r} is also on {table.unit} {table.lines[first_rows[row]]}. "
-            "Keep one row for it, or choose the column of ids with id= (--id).",
-        )
-    return KeyedTable(table, id_column, ids)
+    return keyed_by(table, default_id_column(table, known) if id is None else find_column(table, id, "id"))
 
 
 def find_column(table: Table, choice: Choice, option: str) -> int:
@@ -76,7 +63,9 @@ def columns_of(table: Table, prefix: str = "") -> list[Column]:
     names = _names(table) or [""] * len(table.columns)
     columns: dict[str, Column] = {}
     for position, name in enumerate(names):
-        name = name or f"{prefix}{position + 1}"
+        number = f"{prefix}{position + 1}"
+        # pandas saves its row index under a blank name, and calls it this when it reads the file back.
+        name = name or (f"Unnamed: {position}" if table.names and (position == 0 or number in names) else number)
         if name in columns:
             raise ValueError(f"{table.path}: two columns are called {name!r}. Rename or remove column {position + 1}.")
         columns[name] = Column.of(table, position, name)

@@ -68,8 +68,18 @@ def read_splits(column: Column) -> dict[str, np.ndarray]:
 
 
 def repeats_label(column: Column, label: Column, labels: np.ndarray) -> bool:
-    """Whether the column is the label again, perhaps recoded, grouped, one-hot or in other units."""
-    rows = is_known(labels) & np.array(pc.not_equal(column.cells, ""))
+    """Whether the column is the label again, perhaps recoded, grouped, one-hot or in other units.
+
+    Blanks may be gaps in such a copy, or may be how it says "no".
+    """
+    known = is_known(labels)
+    filled = known & np.array(pc.not_equal(column.cells, ""))
+    return any(
+        _repeats_on(rows, column, label, labels) for rows in ([filled, known] if (filled != known).any() else [known])
+    )
+
+
+def _repeats_on(rows: np.ndarray, column: Column, label: Column, labels: np.ndarray) -> bool:
     cells, labels = column.cells.filter(rows), labels[rows]
     if len(cells) < 2 or (labels == labels[0]).all():
         return False
