@@ -65,10 +65,12 @@ def read_rows(path: Path, separator: str | None, comments: bool | None, may_be_o
         lines = pc.ascii_trim_whitespace(lines)
     if lines.nbytes > 2**28:  # Counting takes time, and less text than this is no danger.
         check_memory(path, 2 * n_lines + pc.sum(pc.count_substring(lines, separator)).as_py(), "lines and cells")
-    if has_quotes and matches(lines.filter(~ignored), '"').any():
+    quoted = np.array(pc.match_substring(lines, '"')) & ~ignored if has_quotes else np.zeros(0, bool)
+    if quoted.any() and not _quotes_are_idle(lines.filter(quoted), separator):
         records, positions = _split_quoted(path, lines, ignored, separator)
     else:
         lines, positions = lines.filter(~ignored), np.flatnonzero(~ignored)
+        lines = pc.replace_substring(lines, '"', "") if quoted.any() else lines
         records = pc.ascii_split_whitespace(lines) if separator == WHITESPACE else pc.split_pattern(lines, separator)
     del lines
     cells, offsets = pc.utf8_trim_whitespace(records.flatten()), records.offsets.to_numpy()
@@ -116,6 +118,15 @@ def _misfit_comments(marked: np.ndarray, extents: np.ndarray) -> np.ndarray:
     width = extents[~marked][:SAMPLE].max()
     above = np.logical_and.accumulate(marked)
     return (above & (extents != width)) | (marked & (extents == 1) & (width > 1))
+
+
+def _quotes_are_idle(lines: pa.Array, separator: str) -> bool:
+    """Whether all quotes only wrap whole cells that would read the same without them, as R and Arrow write them."""
+    if separator == WHITESPACE:
+        return False
+    mark = rf"\x{{{ord(separator):x}}}"
+    cell = f'("[^"{mark}]*"|[^"{mark}]*)'
+    return bool(matches(lines, f"^{cell}({mark}{cell})*$").all())
 
 
 def _split_quoted(path: Path, lines: pa.Array, ignored: np.ndarray, separator: str) -> tuple[pa.Array, np.ndarray]:
