@@ -1,12 +1,23 @@
 """Removing a signal's imbalance: the Laplace problem behind both interpolation and the null space."""
 
-import numpy as np
+from functools import partial
 
+import numpy as np
+import scipy.sparse
+
+from ..graph import Operator
 from ..kernels.blocks import reusing_blocks
+from ..kernels.differences import difference_sums
 from .errors import ConvergenceError
 from .signals import BlockMap
 
 MAX_ITERATIONS, MAX_RESTARTS = 1000, 5
+
+
+def difference_laplacian(adjacency: scipy.sparse.csr_array) -> BlockMap:
+    """L x as sums of differences across edges, which is exactly zero wherever x is constant."""
+    operator = Operator.from_matrix(adjacency)
+    return partial(difference_sums, operator.pattern, operator.values, squared=False)
 
 
 @reusing_blocks()

@@ -5,9 +5,8 @@ from typing import Literal
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from ..graph import Graph, Operator
-from ..kernels.differences import difference_sums
-from .balance import balance
+from ..graph import Graph
+from .balance import balance, difference_laplacian
 from .errors import ConvergenceError
 from .factorization import Factorization
 
@@ -51,10 +50,7 @@ def _null_space_signatures(graph: Graph) -> np.ndarray:
     """
     adjacency = graph.adjacency_view.astype(np.float64)
     adjacency.data[:] = 1
-    operator, factorization = Operator.from_matrix(adjacency), Factorization.approximate(adjacency)
-
-    def laplacian(x: np.ndarray) -> np.ndarray:
-        return difference_sums(operator.pattern, operator.values, x, squared=False)
+    laplacian, factorization = difference_laplacian(adjacency), Factorization.approximate(adjacency)
 
     z = np.random.default_rng(0).integers(2**16, size=(graph.n_nodes, N_PROBES)).astype(np.float64)
     balance(z, laplacian, laplacian, factorization.solve, np.full(N_PROBES, 1e-3))

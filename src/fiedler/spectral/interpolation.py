@@ -4,9 +4,8 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
-from ..graph import Graph, Operator
-from ..kernels.differences import difference_sums
-from .balance import balance
+from ..graph import Graph
+from .balance import balance, difference_laplacian
 from .components import components
 from .factorization import Factorization
 from .signals import as_block, as_signals, check_number
@@ -49,11 +48,8 @@ def _fill(
     to_known = rows[:, known]
     to_ground = scipy.sparse.csr_array(to_known.sum(axis=1)[:, None])
     grounded = scipy.sparse.block_array([[rows[:, free], to_ground], [to_ground.T, None]], format="csr")
-    operator, factorization = Operator.from_matrix(grounded), Factorization.approximate(grounded, ground_last=True)
+    laplacian, factorization = difference_laplacian(grounded), Factorization.approximate(grounded, ground_last=True)
     inflow = np.vstack([to_known @ ((values - lowest) / spread), np.zeros(len(spread))])
-
-    def laplacian(x: np.ndarray) -> np.ndarray:
-        return difference_sums(operator.pattern, operator.values, x, squared=False)
 
     solution = np.zeros_like(inflow)
     balance(solution, lambda x: laplacian(x) - inflow, laplacian, factorization.solve, np.full(len(spread), tol))
