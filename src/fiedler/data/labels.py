@@ -39,7 +39,7 @@ def number_classes(cells: pa.Array, names: ClassNames = None) -> tuple[np.ndarra
 
 
 def checked_labels(
-    given: ArrayLike | None, n_nodes: int, task: Task, class_names: Sequence[str] | None
+    given: ArrayLike | None, size: int, task: Task, class_names: Sequence[str] | None, unit: str = "node"
 ) -> tuple[np.ndarray, ClassNames]:
     """int64 classes or float64 targets, and the classes' names if they have any."""
     check_task(task)
@@ -47,9 +47,9 @@ def checked_labels(
     if names is not None and (task == "regression" or len(set(names)) < len(names) or "" in names):
         raise ValueError("class_names are for classification, and must be distinct and not blank.")
     unknown = np.nan if task == "regression" else UNKNOWN
-    labels = np.full(n_nodes, unknown) if given is None else np.asarray(given)
-    if labels.shape != (n_nodes,):
-        raise ValueError(f"The labels have shape {labels.shape}, but there are {n_nodes:,} nodes.")
+    labels = np.full(size, unknown) if given is None else np.asarray(given)
+    if labels.shape != (size,):
+        raise ValueError(f"The labels have shape {labels.shape}, but there are {size:,} {unit}s.")
     if labels.dtype.kind in "OUT":
         cells = _as_arrow(given)
         if not pa.types.is_string(cells.type):

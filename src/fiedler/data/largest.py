@@ -30,7 +30,9 @@ def restrict(data: NodeData, inside: np.ndarray) -> NodeData:
     new_rows = np.cumsum(inside) - 1
     splits = {name: new_rows[rows[inside[rows]]] for name, rows in data.splits.items() if inside[rows].any()}
     features = data.features[np.flatnonzero(inside)] if data.has_features else None
-    details = data._details()
+    details = data._details() | {"encoder": data.encoder}
     if data.raw_features is not None:
         details["raw_features"] = data.raw_features.take(np.flatnonzero(inside))
-    return NodeData(data.graph.subgraph(inside), features, data.labels[inside], **splits, **details)
+    part = NodeData(data.graph.subgraph(inside), features, data.labels[inside], **splits, **details)
+    part.fixed_split, part._shares = data.fixed_split, data._shares
+    return part

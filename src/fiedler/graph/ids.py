@@ -19,12 +19,12 @@ def as_ids(values: ArrayLike, what: str) -> np.ndarray:
     return ids.astype(np.int64) if ids.dtype == np.uint64 and ids.max(initial=0) < 2**63 else ids
 
 
-def distinct_ids(nodes: ArrayLike) -> np.ndarray:
+def distinct_ids(nodes: ArrayLike, unit: str = "node") -> np.ndarray:
     """A copy of the ids of all nodes, none of which may repeat."""
-    ids = as_ids(nodes, "nodes").copy()
+    ids = as_ids(nodes, f"{unit}s").copy()
     ordered = np.sort(ids)
     if (repeats := ordered[1:][ordered[1:] == ordered[:-1]]).size:
-        raise ValueError(f"The node id {repeats[:1].tolist()[0]!r} occurs more than once.")
+        raise ValueError(f"The {unit} id {repeats[:1].tolist()[0]!r} occurs more than once.")
     return ids
 
 

@@ -16,8 +16,9 @@ from ..files import read_graph
 from ..files.frames import GivenSource, Source, as_source, name_of
 from ..files.ids import as_text, unescape_formulas
 from ..files.table import simplified
+from ..labelled import SPLIT_NOTE
 from ..labels import ClassNames, Task, check_task, checked_labels, is_known
-from ..node_data import SPLIT_NOTE, NodeData
+from ..node_data import NodeData
 from ..splits import SPLITS, check_shares, stratified_splits
 from .arrays import Benchmark, read_benchmark
 from .feature_files import read_features
@@ -123,7 +124,7 @@ def read_dataset(
     encoder = _fit_encoder(joined, labels) if encoder is None else encoder
     if not encoder.n_features:
         joined.notes.append("There are no usable features, so each node is known only by its place in the graph.")
-    return NodeData(
+    data = NodeData(
         joined.graph,
         encoder.transform(joined.raw) if encoder.n_features else None,
         labels,
@@ -135,6 +136,9 @@ def read_dataset(
         raw_features=replace(joined.raw, reading=joined.reading),
         notes=joined.notes,
     )
+    if splits and joined.split is None and not masks:
+        data.fixed_split, data._shares = False, (train_share, val_share)
+    return data
 
 
 def _add_table(
