@@ -275,3 +275,25 @@ def test_bad_input(layer, arguments, message):
 def test_bad_weights(name, weight, message):
     with pytest.raises(ValueError, match=message):
         LAYERS[name]()(torch.ones(2, 3), torch.tensor([[0, 1], [1, 0]]), torch.tensor(weight))
+
+
+@pytest.mark.parametrize("n_in", [1, 3])
+def test_widening_cheb_matches_the_dense_formula_in_either_layout(n_in):
+    graph, layer = path(9), fd.nn.ChebConv(n_in, 5, K=6).double()
+    layer.lins[2].requires_grad_(False)
+    scaled = torch.tensor(graph.laplacian("normalized").toarray()) - torch.eye(9)
+    values, vectors = torch.linalg.eigh(scaled.double())
+    polynomials = [vectors * torch.special.chebyshev_polynomial_t(values, k) @ vectors.T for k in range(6)]
+    for x in (random(4, 9, n_in), random(9, 4, n_in).movedim(0, 1)):
+        out = layer(x, graph)
+        expected = sum(p @ x @ lin.weight.T for p, lin in zip(polynomials, layer.lins, strict=True)) + layer.bias
+        inputs = [x, *(parameter for parameter in layer.parameters() if parameter.requires_grad)]
+        results = [[y, *torch.autograd.grad(y.sin().sum(), inputs)] for y in (out, expected)]
+        torch.testing.assert_close(*results, atol=1e-5, rtol=1e-5)
+        assert (out if x.is_contiguous() else out.movedim(1, 0)).is_contiguous()
+
+
+def test_gradients_of_a_linear_layer_with_fewer_rows_than_outputs():
+    linear, x = fd.nn.Linear(70, 20).double(), random(6, 70)
+    outs = linear(x), x @ linear.weight.T + linear.bias
+    torch.testing.assert_close(*(torch.autograd.grad(out.sin().sum(), [x, *linear.parameters()]) for out in outs))

@@ -127,3 +127,15 @@ def test_bad_use():
         fd.nn.WaveletConv(1, 1, 4)(torch.ones(3, 1), path(3))
     with pytest.raises(ValueError, match="cannot get a gradient"):
         fd.nn.HeatConv(1, 1)(torch.ones(2, 1), torch.tensor([[0], [1]]), torch.ones(1, requires_grad=True))
+
+
+@pytest.mark.parametrize("form", ["shared", "free", "spline"])
+@pytest.mark.parametrize(("n_in", "n_out"), [(1, 4), (3, 2), (25, 2)])
+def test_spectral_conv_on_a_batch_matches_a_loop_in_either_layout(form, n_in, n_out):
+    graph, layer = path(9), randomized(fd.nn.SpectralConv(n_in, n_out, 7, form, n_knots=5))
+    by_node = torch.rand(9, 4, n_in, dtype=torch.float64, requires_grad=True).movedim(0, 1)
+    for x in (by_node, by_node.contiguous()):
+        outs = layer(x, graph), torch.stack([layer(sample, graph) for sample in x])
+        results = [[out, *torch.autograd.grad(out.sin().sum(), [x, *layer.parameters()])] for out in outs]
+        torch.testing.assert_close(*results)
+        assert (outs[0] if x.is_contiguous() else outs[0].movedim(1, 0)).is_contiguous()

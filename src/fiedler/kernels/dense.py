@@ -13,6 +13,8 @@ from .tiles import Tile, at, fill, load, register_bytes, store
 
 # Rows of the tall blocks that `transposed_product` keeps in the first-level cache at a time.
 CHUNK_ROWS = 64
+# Up to this many rows, a panel of a block stays in the second-level cache whole.
+SHORT_ROWS = 1024
 
 
 def _panel_vectors() -> int:
@@ -36,6 +38,8 @@ def transposed_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """`x.T @ y` for two tall blocks."""
     (n_rows, height), width = x.shape, y.shape[-1]
     y = readable(y, n_rows, width, x.dtype)
+    if n_rows <= min(SHORT_ROWS, 4 * height):  # The result has rows enough to share out, with no partial sums.
+        return product(x.T, y)
     parts = count_partial_sums(x.size // 3, height, width * y.itemsize)
     sums = zeros(parts * height, width, x.dtype)
     _transposed_product.by_panel(parts, x.size // (3 * parts), (parts, x.T), (y, sums), _panel_vectors())

@@ -18,7 +18,15 @@ def apply_map(x: Tensor, forward: BlockMap, adjoint: BlockMap) -> Tensor:
     if x.dim() == 2:
         return run(_Map, x, forward, adjoint)
     by_row = x.movedim(-2, 0)
-    return run(_Map, by_row.flatten(1), forward, adjoint).unflatten(1, by_row.shape[1:]).movedim(0, -2).contiguous()
+    out = run(_Map, by_row.flatten(1), forward, adjoint)
+    return laid_out_like(x, out.unflatten(1, by_row.shape[1:]).movedim(0, -2))
+
+
+def laid_out_like(x: Tensor, out: Tensor) -> Tensor:
+    """`out` with its nodes first in memory if the batch x came so, which spares the kernels a copy. Else contiguous."""
+    if x.dim() > 2 and not x.is_contiguous() and x.movedim(-2, 0).is_contiguous():
+        return out.movedim(-2, 0).contiguous().movedim(0, -2)
+    return out.contiguous()
 
 
 def apply_kernel(x: Tensor, graph: Graph, one: Filter, threshold: float, zero_diagonal: bool = False) -> Tensor:

@@ -54,13 +54,13 @@ class Projection(NamedTuple):
             return activate_backward(to_values, values, self.activation, self.mask), to_weights
 
         to_x = allocate(len(x), x.shape[1], x.dtype) if used else None
-        used = [(gradient, weight.T.copy()) for gradient, weight in used]
+        used = [(gradient, np.ascontiguousarray(weight.T)) for gradient, weight in used]
         totals: list[Any] = [None] * len(weights)
         for rows, mask in self._pieces(x):
             piece = self._activated(x[rows], mask)
             for k, gradient in enumerate(wanted):
                 if gradient is not None:
-                    part = dense.transposed_product(piece, gradient[rows])
+                    part = _to_weight(piece, gradient[rows])
                     totals[k] = part if rows.start == 0 else np.add(part, totals[k], out=part)
             if to_x is not None:
                 to_piece = to_x[rows]
@@ -82,3 +82,10 @@ class Projection(NamedTuple):
         step = max(PIECE_SIZE // x.shape[1], 4096)
         for first in range(0, max(len(x), 1), step):
             yield slice(first, first + step), self.mask.skip(first * x.shape[1])
+
+
+def _to_weight(x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+    """`x.T @ gradient`. One that is larger than x is made in the weight's own layout, which spares autograd a copy."""
+    if len(x) < gradient.shape[1]:
+        return dense.transposed_product(gradient, x).T
+    return dense.transposed_product(x, gradient)

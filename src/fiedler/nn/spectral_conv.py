@@ -1,5 +1,6 @@
 """The layer of the spectral CNN (Bruna, Zaremba, Szlam and LeCun, 2014)."""
 
+import math
 from functools import partial
 from typing import Literal
 
@@ -14,8 +15,8 @@ from ..spectral.memory import check_memory
 from ..spectral.signals import check_count
 from .bridge import opaque_to_compiler
 from .convolution import linear
-from .features import Features, realize
-from .fixed_map import apply_map
+from .features import Features, realize, unpack
+from .fixed_map import apply_map, laid_out_like
 from .graph_input import GraphInput, undirected
 from .layer import Layer
 from .linear import Linear, accept
@@ -85,19 +86,30 @@ class SpectralConv(Layer):
         x = accept(x, self.filter.transpose(1, 2)) if self.form == "free" else self.lin.accept(x)
         graph = undirected(x, edge_index, edge_weight)
         modes = modes_of(graph, self.k, x.dtype)
+        values, n_signals = unpack(x)[1], math.prod(x.shape[:-2])
         if self.form == "free":
-            spectrum = torch.einsum("...ki,kio->...ko", modes.transform(x), self.filter)
+            spectrum = _mix(modes.transform(x), self.filter)
+        elif self.form == "spline" and n_signals > 1 and n_signals * self.n_knots >= self.lin.in_channels:
+            # A matrix for each frequency is then smaller than the batch projected to every knot.
+            by_knot = self.lin.weight.view(self.n_knots, self.out_channels, -1).permute(2, 1, 0).flatten(0, 1)
+            matrices = linear(modes.splines(self.n_knots), by_knot).unflatten(1, (-1, self.out_channels))
+            spectrum = _mix(modes.transform(x), matrices)
         else:
             x = modes.transform(x) if self.lin.in_channels < self.lin.out_channels else x
             spectrum = linear(x, self.lin.weight)
             spectrum = spectrum if self.lin.in_channels < self.lin.out_channels else modes.transform(spectrum)
             gains = self.filter if self.form == "shared" else modes.splines(self.n_knots)
             spectrum = (spectrum.unflatten(-1, (-1, self.out_channels)) * gains[..., None]).sum(-2)
-        out = modes.inverse(spectrum)
+        out = laid_out_like(values, modes.inverse(spectrum))
         return out if self.bias is None else out + self.bias
 
     def extra_repr(self) -> str:
         return f"k={self.k}, form={self.form}"
+
+
+def _mix(spectrum: Tensor, matrices: Tensor) -> Tensor:
+    """Each frequency's channels times that frequency's own matrix."""
+    return torch.einsum("...ki,kio->...ko", spectrum, matrices)
 
 
 def modes_of(graph: Graph, k: int, dtype: torch.dtype, stored: "Modes | None" = None) -> "Modes":
