@@ -24,6 +24,7 @@ class Operator:
 
     def __init__(self, pattern: Pattern, values: np.ndarray) -> None:
         self.pattern, self.values = pattern, pattern.check(values)
+        self._converted: dict[np.dtype, Operator] = {}
 
     @classmethod
     def from_matrix(cls, matrix: Any) -> Self:
@@ -44,6 +45,12 @@ class Operator:
         """The transpose, made once."""
         pattern, places = self.pattern.transposed
         return Operator(pattern, self.values[places])
+
+    def astype(self, dtype: np.dtype) -> "Operator":
+        """The same matrix in this dtype, made once."""
+        if dtype != self.dtype and dtype not in self._converted:
+            self._converted[dtype] = Operator(self.pattern, self.values.astype(dtype))
+        return self._converted.get(dtype, self)
 
     def step(
         self,
