@@ -10,7 +10,7 @@ from .source import DataSource
 
 def inspect(source: DataSource, as_json: AsJson = False) -> None:
     """Count a graph's nodes, edges and components, and say what was merged or dropped."""
-    facts = fd.summarize(source.load())
+    facts = fd.summarize(source.contents())
     if as_json:
         print(json.dumps(facts))
         return
@@ -20,8 +20,9 @@ def inspect(source: DataSource, as_json: AsJson = False) -> None:
         "components": f"{facts['n_components']:,} (the largest has {facts['largest_component']:,} nodes)",
     }
     if "splits" in facts:
-        lines["features"] = f"{facts['n_features']:,}"
-        lines["classes"] = f"{facts['n_classes']:,} ({facts['n_unlabelled']:,} nodes have no label)"
+        counts = ("graphs", "samples", "channels", "features")
+        lines |= {name: f"{facts[f'n_{name}']:,}" for name in counts if f"n_{name}" in facts}
+        lines["classes"] = f"{facts['n_classes']:,} ({facts['n_unlabelled']:,} {facts['unit']}s have no label)"
         lines["splits"] = ", ".join(f"{size:,} {name}" for name, size in facts["splits"].items())
     lines["changes"] = "; ".join(facts["changes"]) or "none"
     for name, text in lines.items():

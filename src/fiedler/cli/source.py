@@ -5,13 +5,15 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias
 
 import typer
 
 import fiedler as fd
 
 from .output import note
+
+AnyData: TypeAlias = "fd.NodeData | fd.GraphData | fd.SignalData"
 
 
 def _option(*names: str, **settings: Any) -> Any:
@@ -26,7 +28,7 @@ class GraphSource:
         str,
         typer.Argument(
             metavar="SOURCE",
-            help="An edge list, a matrix, GraphML, GML, a TU folder, or cora, citeseer, pubmed or digits.",
+            help="An edge list, a matrix, GraphML, GML, a TU folder, or a name such as cora, mutag or mnist.",
         ),
     ]
     nodes: Annotated[Path | None, _option(metavar="FILE", help="A table of nodes, to keep those without edges.")] = None
@@ -43,9 +45,14 @@ class GraphSource:
         Literal["max", "min", "mean", "sum"] | None, _option(help="For an edge listed more than once. By default max.")
     ] = None
 
-    def load(self) -> "fd.Graph | fd.NodeData":
+    def contents(self) -> "fd.Graph | AnyData":
         """Read the file of this name, or else the data set."""
         return fd.datasets.load(self.source) if self._is_named() else fd.read_graph(self._path(), **self._options())
+
+    def load(self) -> "fd.Graph | fd.NodeData":
+        """The same, but with labelled graphs or samples reduced to their one graph."""
+        loaded = self.contents()
+        return loaded if isinstance(loaded, fd.Graph | fd.NodeData) else loaded.graph
 
     def graph(self, out: Path | None, *other_inputs: Path) -> "fd.Graph":
         """Refuse a bad `out` before any work, load the graph, and say how it differs from the source."""
@@ -93,15 +100,39 @@ class GraphSource:
 class FeatureSource(GraphSource):
     """A graph with node features. A column is given by its name, or its number from 1, or from -1 at the end."""
 
-    id: Annotated[str | None, _option(metavar="COLUMN", help="The node table's ids.")] = None
+    id: Annotated[str | None, _option(metavar="COLUMN", help="The ids of the nodes, or of the samples.")] = None
     features: Annotated[Path | None, _option(metavar="FILE", help="Node features, from a file of their own.")] = None
+    graph_id: Annotated[str | None, _option(metavar="COLUMN", help="Which graph each edge and node is in.")] = None
+    graphs: Annotated[Path | None, _option(metavar="FILE", help="A table with a row for each graph.")] = None
+    signals: Annotated[
+        Path | None, _option(metavar="FILE", help="A table with a row for each sample and a column for each node.")
+    ] = None
 
-    def data(self, model: Any = None) -> "fd.NodeData":
+    def data(self, model: Any = None) -> AnyData:
         """Load the data, for a fitted model as its own was, and say how it was read."""
-        read = fd.read_dataset if model is None else model.read
-        data = fd.datasets.load(self.source) if self._is_named() else read(self._path(), **self._options())
+        if self._is_named():
+            data = fd.datasets.load(self.source)
+        else:
+            read = self._reader()
+            data = (read if model is None else model.read)(self._path(), **self._options())
         self._report([*data.graph.changes.describe(), *data.notes])
         return data
+
+    def _reader(self) -> Callable[..., AnyData]:
+        given = self._options().keys()
+        if self.signals is not None:
+            _refuse(given & {"graph_id", "graphs", "features"}, "samples of a signal")
+            return fd.read_samples
+        if given & {"graph_id", "graphs"} or self._is_tu_data_set():
+            _refuse(given & {"features"}, "many graphs")
+            return fd.read_graphs
+        return fd.read_dataset
+
+    def _is_tu_data_set(self) -> bool:
+        """With a node table or features of the user's own, its files are only one graph."""
+        from ..data.files.tu import is_data_set
+
+        return not self._options().keys() & {"nodes", "label", "features"} and is_data_set(self._path())
 
 
 @dataclass(frozen=True)
@@ -112,13 +143,23 @@ class DataSource(FeatureSource):
     task: Annotated[Literal["classification", "regression"] | None, _option(help="Classes, or numbers.")] = None
     ignore: Annotated[str | None, _option(metavar="A,B", help="Columns that are not features.")] = None
     split: Annotated[str | None, _option(metavar="COLUMN", help="A column of train, val and test.")] = None
-    train_share: Annotated[float | None, _option(help="The share of the labels to train on. By default 0.6.")] = None
-    val_share: Annotated[float | None, _option(help="The share of the labels to stop by. By default 0.2.")] = None
+    train_share: Annotated[
+        float | None, _option(help="The share of the labels to train on: 0.6 of nodes, or else 0.8.")
+    ] = None
+    val_share: Annotated[
+        float | None, _option(help="The share of the labels to stop by: 0.2 of nodes, or else 0.1.")
+    ] = None
 
-    def load(self) -> "fd.Graph | fd.NodeData":
-        """Only the graph, unless an option speaks of features or labels."""
+    def contents(self) -> "fd.Graph | AnyData":
+        """Only the graph, unless an option speaks of features or labels, or the files are a TU data set."""
         about_nodes = self._options().keys() - {one.name for one in fields(GraphSource)}
-        return self.data() if about_nodes else super().load()
+        has_labels = about_nodes or (not self._is_named() and self._is_tu_data_set())
+        return self.data() if has_labels else super().contents()
+
+
+def _refuse(options: Iterable[str], kind: str) -> None:
+    for option in sorted(options):
+        raise ValueError(f"--{option.replace('_', '-')} is not for {kind}. Leave it out.")
 
 
 def with_source_options(command: Callable[..., None]) -> Callable[..., None]:

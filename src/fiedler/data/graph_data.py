@@ -84,11 +84,14 @@ class GraphData(Labelled):
         test: ArrayLike | None = None,
         *,
         ids: ArrayLike | None = None,
+        member_nodes: np.ndarray | None = None,
         encoder: "FeatureEncoder | None" = None,
         raw_features: "RawFeatures | None" = None,
         **details: Unpack[Details],
     ) -> Self:
         """From a block-diagonal graph, the sizes of its blocks, and one row of features for each of its nodes.
+
+        `member_nodes` has the id that each node has within its member, if that is not its id in `graph`.
 
         Examples
         --------
@@ -104,7 +107,7 @@ class GraphData(Labelled):
         if (crossing := np.flatnonzero(first != second)).size:
             raise ValueError(f"An edge joins the graphs at rows {first[crossing[0]]} and {second[crossing[0]]}.")
         data = cls.__new__(cls)
-        data._hold(graph, sizes, features, graph.nodes)
+        data._hold(graph, sizes, features, graph.nodes if member_nodes is None else member_nodes)
         data.encoder, data.raw_features = encoder, raw_features
         Labelled.__init__(data, graph, data._checked_ids(ids, len(sizes)), labels, (train, val, test), **details)
         return data

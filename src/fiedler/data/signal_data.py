@@ -1,6 +1,6 @@
 """Many labelled samples of a signal on one graph."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,6 +45,7 @@ class SignalData(Labelled):
     ) -> None:
         check_is_graph(graph)
         self.signals = _checked_signals(signals, graph.n_nodes)
+        self.reading: dict[str, Any] = {}  # The `options` with which `read_samples` would read other files alike.
         super().__init__(graph, self._checked_ids(ids, len(self.signals)), labels, (train, val, test), **details)
 
     @property

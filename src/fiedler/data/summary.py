@@ -6,10 +6,13 @@ import numpy as np
 
 from ..graph import Graph
 from ..spectral import components
+from .graph_data import GraphData
+from .labelled import Labelled
 from .node_data import NodeData
+from .signal_data import SignalData
 
 
-def summarize(source: Graph | NodeData) -> dict[str, Any]:
+def summarize(source: Graph | Labelled) -> dict[str, Any]:
     """Counts of nodes, edges and components, what was merged or dropped, and any labels and splits.
 
     Examples
@@ -19,7 +22,7 @@ def summarize(source: Graph | NodeData) -> dict[str, Any]:
     >>> facts["n_components"], facts["largest_component"]
     (2, 3)
     """
-    graph = source.graph if isinstance(source, NodeData) else source
+    graph = source.graph if isinstance(source, Labelled) else source
     sizes = np.bincount(components(graph))
     facts = {
         "n_nodes": graph.n_nodes,
@@ -29,16 +32,21 @@ def summarize(source: Graph | NodeData) -> dict[str, Any]:
         "n_isolated": int((sizes == 1).sum()),
         "changes": graph.changes.describe(),
     }
-    if isinstance(source, NodeData):
-        facts["n_features"], facts["n_classes"] = source.n_features, source.n_classes
+    if isinstance(source, Labelled):
+        facts["unit"], facts["n_classes"] = source.unit, source.n_classes
+        facts[f"n_{source.unit}s"] = source.n_examples
         facts["n_unlabelled"] = int((~source.known).sum())
         facts["splits"] = {name: len(rows) for name, rows in source.splits.items()}
         facts["task"], facts["label_name"], facts["notes"] = source.task, source.label_name, list(source.notes)
-        facts["has_features"], facts["class_sizes"] = source.has_features, _class_sizes(source)
+        facts["class_sizes"] = _class_sizes(source)
+    if isinstance(source, NodeData | GraphData):
+        facts["n_features"], facts["has_features"] = source.n_features, source.has_features
+    if isinstance(source, SignalData):
+        facts["n_channels"] = source.n_channels
     return facts
 
 
-def _class_sizes(data: NodeData) -> dict[str, int]:
+def _class_sizes(data: Labelled) -> dict[str, int]:
     if data.task == "regression":
         return {}
     classes, sizes = np.unique(data.labels[data.known], return_counts=True)

@@ -19,7 +19,7 @@ from .ids import as_nodes, as_text, merge_spellings, positions_in, warn_of_damag
 from .keyed import read_keyed_table
 from .matrices import read_matrix
 from .networks import read_network
-from .text import MATRIX_SUFFIXES, NETWORK_SUFFIXES, suffix_of
+from .text import MATRIX_SUFFIXES, NETWORK_SUFFIXES, decode, suffix_of
 
 
 def read_graph(
@@ -74,8 +74,11 @@ def read_graph(
         return _from_edges(file, read_network(file, variable), node_table, combine)
     if variable is not None:
         raise ValueError(f"{file} is a table, but variable is for .mat, .npz, .graphml and .gml files.")
+    indicator = tu.beside(file, tu.INDICATOR)
+    if indicator and not decode(file).strip():
+        return _from_edges(file, tu.with_all_nodes(file, tu.no_edges(), indicator), node_table, combine)
     table = read_graph_table(source, columns, header, separator, comments)
-    if columns is None and is_matrix(table):
+    if columns is None and not indicator and is_matrix(table):
         matrix, ids = read_adjacency(table)
         if ids is None:
             return _from_matrix(file, matrix, node_table, combine)
@@ -84,7 +87,7 @@ def read_graph(
         return Graph(matrix, as_nodes(ids), combine=combine)
     edges = read_edges(table, columns, header)
     del table
-    if indicator := tu.indicator_of(file):
+    if indicator:
         edges = tu.with_all_nodes(file, edges, indicator)
     return _from_edges(file, edges, node_table, combine)
 

@@ -90,7 +90,7 @@ def merge_spellings(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
     return ids.take(by_row[np.diff(rows[by_row], prepend=-1) > 0]), rows
 
 
-def warn_of_damage(path: Path, ids: pa.Array) -> None:
+def warn_of_damage(path: Path, ids: pa.Array, unit: str = "node") -> None:
     """Ids are never changed, so point out those that a spreadsheet or a typist may have split or rounded."""
     loose = pc.utf8_lower(ids) if _is_ascii(ids) else pc.utf8_lower(pc.utf8_normalize(ids, "NFKD"))
     loose = pc.utf8_ltrim(loose, "0")
@@ -100,7 +100,7 @@ def warn_of_damage(path: Path, ids: pa.Array) -> None:
     if (alike := np.flatnonzero(firsts != np.arange(len(ids)))).size:
         first, second = ids.take([firsts[alike[0]], alike[0]]).to_pylist()
         warnings.warn(
-            f"{path}: {first!r} and {second!r} are two nodes. If they are one, spell them alike.", stacklevel=2
+            f"{path}: {first!r} and {second!r} are two {unit}s. If they are one, spell them alike.", stacklevel=2
         )
     if len(rounded := ids.filter(matches(ids, r"^\d\.\d+[eE]\+\d+$"))):
         warnings.warn(f"{path}: the id {rounded[0].as_py()!r} looks rounded. Save the column as text.", stacklevel=2)

@@ -7,9 +7,10 @@ import numpy as np
 
 from .edges import EdgeList
 from .ids import as_text, positions_in
-from .table import read_table
+from .table import Table, read_table
 
 EDGES, INDICATOR = "_A.txt", "_graph_indicator.txt"
+GRAPH_LABELS, NODE_LABELS, NODE_ATTRIBUTES = "_graph_labels.txt", "_node_labels.txt", "_node_attributes.txt"
 
 
 def edge_files(folder: Path) -> list[Path]:
@@ -27,22 +28,37 @@ def edge_file(folder: Path) -> Path:
     return files[0]
 
 
-def indicator_of(path: Path) -> Path | None:
-    """The file that lists the nodes, if `path` has the edges of a TU data set."""
+def beside(path: Path, ending: str) -> Path | None:
+    """The data set's file with this ending, if there is one and `path` has the edges of a TU data set."""
     name = path.name.removesuffix(".gz")
-    beside = [path.with_name(name.removesuffix(EDGES) + INDICATOR + end) for end in ("", ".gz")]
-    return next((file for file in beside if name.endswith(EDGES) and file.is_file()), None)
+    files = [path.with_name(name.removesuffix(EDGES) + ending + end) for end in ("", ".gz") if name.endswith(EDGES)]
+    return next((file for file in files if file.is_file()), None)
+
+
+def is_data_set(source: Path) -> bool:
+    """Whether this is a TU folder, or its file of edges."""
+    return any(beside(file, INDICATOR) for file in (edge_files(source) if source.is_dir() else [source]))
 
 
 def files_of(source: Path) -> list[Path]:
-    """Every file that reading this path opens."""
+    """Every file that reading this path may open."""
     files = edge_files(source) if source.is_dir() else [source]
-    return files + [indicator for indicator in map(indicator_of, files) if indicator]
+    endings = (INDICATOR, GRAPH_LABELS, NODE_LABELS, NODE_ATTRIBUTES)
+    return files + [other for file in files for ending in endings if (other := beside(file, ending))]
+
+
+def read_lines(path: Path) -> Table:
+    """A file with a line for each node or graph."""
+    return read_table(path, lambda _: False, header=False, may_be_one_column=True)
+
+
+def no_edges() -> EdgeList:
+    return EdgeList(as_text(np.arange(0)), np.arange(0), np.arange(0), np.ones(0))
 
 
 def with_all_nodes(path: Path, edges: EdgeList, indicator: Path) -> EdgeList:
     """The same edges among the nodes 1, 2, ..., n, including those without any."""
-    n_nodes = len(read_table(indicator, lambda _: False, may_be_one_column=True))
+    n_nodes = len(read_lines(indicator))
     ids = as_text(np.arange(1, n_nodes + 1))
     rows = positions_in(edges.ids, ids)
     if (unknown := rows < 0).any():

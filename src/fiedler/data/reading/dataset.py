@@ -7,24 +7,23 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ...graph import Graph
 from ..encoding import Column, FeatureEncoder, RawFeatures
 from ..encoding.raw import listed
 from ..files import read_graph
 from ..files.frames import GivenSource, Source, as_source, name_of
-from ..files.ids import as_text, unescape_formulas
+from ..files.ids import as_text
 from ..files.table import simplified
-from ..labelled import SPLIT_NOTE
-from ..labels import ClassNames, Task, check_task, checked_labels, is_known
+from ..labels import ClassNames, Task, check_task, checked_labels
 from ..node_data import NodeData
-from ..splits import SPLITS, check_shares, stratified_splits
 from .arrays import Benchmark, read_benchmark
 from .feature_files import read_features
 from .joining import rows_of_nodes, with_listed_nodes
-from .node_table import Choice, columns_of, find_column, read_node_table
-from .targets import read_labels, read_splits, repeats_label
+from .node_table import Choice, as_choices, columns_of, find_column, read_node_table, remembered_widths
+from .safe_columns import fit_encoder
+from .splitting import Splitter, split_by_masks
+from .targets import read_labels
 
 
 @dataclass
@@ -86,13 +85,13 @@ def read_dataset(
     (['ann', 'bob', 'cy', 'dee'], [0, -1, 1, -1], ('A', 'B'))
     """
     check_task(task or "classification")
-    check_shares(train_share, val_share)
+    splitter = Splitter(train_share, val_share, random_state)
     path = name_of(as_source(edges))
     graph = read_graph(edges, **read_graph_options)
     benchmark = read_benchmark(path, graph.n_nodes)
     masks = {} if benchmark is None or label is not None else benchmark.masks
     joined = _Joined(graph, RawFeatures(graph.n_nodes, matrix=benchmark.features if benchmark else None))
-    ignored = [ignore] if isinstance(ignore, str | int) else list(ignore)
+    ignored = as_choices(ignore)
     split_column = None if masks else split
     if nodes is not None:
         ignored = _add_table(joined, as_source(nodes), id, label, split_column, ignored, encoder, features)
@@ -107,28 +106,18 @@ def read_dataset(
     joined.reading["options"] |= {name: value for name, value in meaningful.items() if value is not None}
 
     labels, class_names = _labels(joined, benchmark, task, path)
-    splits: dict[str, np.ndarray] = {}
-    if labels is not None:
-        if joined.split is not None:
-            origin = f"column {joined.split.name!r} of {joined.split.table.path.name}"
-            splits = _given_splits(read_splits(joined.split), labels, origin, joined.notes)
-        elif masks:
-            origin = f"published split {1 if split is None else split} of {path.name}"
-            splits = _given_splits(_published(masks, split, path), labels, origin, joined.notes)
-        else:
-            origin = f"a stratified draw with seed {random_state}"
-            splits = stratified_splits(labels, train_share, val_share, random_state)
-        sizes = ", ".join(f"{len(splits.get(name, ())):,} {name}" for name in SPLITS)
-        joined.notes.append(f"{SPLIT_NOTE} {origin}: {sizes}.")
-
-    encoder = _fit_encoder(joined, labels) if encoder is None else encoder
+    encoder_notes: list[str] = []
+    if encoder is None:
+        left_out = {joined.split.name: "the split"} if joined.split else {}
+        left_out |= dict.fromkeys(joined.ignored, "as asked")
+        ids = [as_text(joined.graph.nodes)]
+        encoder = fit_encoder(joined.raw, ids, joined.label, labels, left_out, encoder_notes)
     if not encoder.n_features:
-        joined.notes.append("There are no usable features, so each node is known only by its place in the graph.")
+        encoder_notes.append("There are no usable features, so each node is known only by its place in the graph.")
     data = NodeData(
         joined.graph,
         encoder.transform(joined.raw) if encoder.n_features else None,
         labels,
-        *map(splits.get, SPLITS),
         task=task or "classification",
         class_names=class_names,
         label_name=joined.label.name if joined.label else None,
@@ -136,8 +125,12 @@ def read_dataset(
         raw_features=replace(joined.raw, reading=joined.reading),
         notes=joined.notes,
     )
-    if splits and joined.split is None and not masks:
-        data.fixed_split, data._shares = False, (train_share, val_share)
+    if masks and labels is not None:
+        origin = f"published split {1 if split is None else split} of {path.name}"
+        split_by_masks(data, _published(masks, split, path), origin)
+    else:
+        splitter.split(data, joined.split)
+    data.notes += encoder_notes
     return data
 
 
@@ -169,12 +162,8 @@ def _add_table(
     rows = rows_of_nodes(joined.graph, keyed.ids, path, joined.notes)
     columns = [column.take(rows) for column in columns_of(keyed.table)]
     joined.table_ids = keyed.ids
-    if not keyed.table.names:
-        joined.reading |= {
-            "width": len(columns),
-            "widths": [len(columns), len(columns) - (label_at == len(columns) - 1)],
-        }
-    elif any(name.isdecimal() for name in keyed.table.names) and keyed.table.names[keyed.id_column]:
+    joined.reading |= remembered_widths(keyed.table, label_at)
+    if keyed.table.names and any(name.isdecimal() for name in keyed.table.names) and keyed.table.names[keyed.id_column]:
         joined.reading["options"]["id"] = keyed.table.names[keyed.id_column]  # Only a name shows that this is a header.
     joined.label, joined.split = (None if at is None else columns[at] for at in (label_at, split_at))
     others = [column for at, column in enumerate(columns) if at not in (keyed.id_column, label_at)]
@@ -232,37 +221,3 @@ def _published(masks: dict[str, np.ndarray], number: Choice | None, path: Path) 
     if not (text.isdecimal() and 1 <= int(text) <= n_splits):
         raise ValueError(f"{path} has no split {number!r}. Give split= (--split) a number from 1 to {n_splits}.")
     return {name: mask[int(text) - 1] for name, mask in masks.items()}
-
-
-def _given_splits(
-    masks: dict[str, np.ndarray], labels: np.ndarray, origin: str, notes: list[str]
-) -> dict[str, np.ndarray]:
-    known = is_known(labels)
-    splits = {name: np.flatnonzero(mask & known) for name, mask in masks.items() if (mask & known).any()}
-    if "train" not in splits:
-        raise ValueError(f"In {origin}, no labelled node is marked train. Mark some, or leave out split= (--split).")
-    if n_unlabelled := sum(int((mask & ~known).sum()) for mask in masks.values()):
-        notes.append(f"Nodes left out of their split because they have no label: {n_unlabelled:,}.")
-    return splits
-
-
-def _fit_encoder(joined: _Joined, labels: np.ndarray | None) -> FeatureEncoder:
-    """Fit on the columns that neither name a node nor give its label away."""
-    ids, label = as_text(joined.graph.nodes), joined.label
-    reasons: dict[str, list[str]] = {}
-    for column in joined.raw.columns:
-        filled = np.array(pc.not_equal(column.cells, ""))
-        if column.name in joined.ignored:
-            reason = "as asked"
-        elif column is joined.split:
-            reason = "the split"
-        elif filled.any() and unescape_formulas(column.cells.filter(filled)).equals(ids.filter(filled)):
-            reason = "a copy of the id"
-        elif label is not None and labels is not None and repeats_label(column, label, labels):
-            reason = "it repeats the label"
-        else:
-            continue
-        reasons.setdefault(reason, []).append(column.name)
-    encoder = FeatureEncoder.fit(joined.raw, {name for names in reasons.values() for name in names})
-    joined.notes += [*encoder.notes, *(f"Left out ({reason}): {listed(names)}." for reason, names in reasons.items())]
-    return encoder

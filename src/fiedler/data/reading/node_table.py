@@ -1,7 +1,7 @@
 """A node table whose columns the user picks by name or by number."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
 
@@ -18,7 +18,7 @@ Choice = str | int
 
 def read_node_table(path: Source, known: pa.Array, id: Choice | None, choices: Sequence[Choice]) -> KeyedTable:
     """Any name among the `choices` shows that there is a header. Otherwise the `known` ids tell."""
-    is_named = any(_number(choice) is None for choice in [*choices, id] if choice is not None)
+    is_named = any(is_name(choice) for choice in [*choices, id] if choice is not None)
     if id is None and not is_named:
         return read_keyed_table(path, known)
 
@@ -52,7 +52,7 @@ def find_column(table: Table, choice: Choice, option: str) -> int:
     if (number := _number(choice)) is not None and 1 <= abs(number) <= width:
         return number - 1 if number > 0 else width + number
     raise ValueError(
-        f"{table.path}: there is no column {choice!r} for {option}= (--{option}). "
+        f"{table.path}: there is no column {choice!r} for {option}= (--{option.replace('_', '-')}). "
         + (f"The first row has {listed(names, 20)}. " if names else "")
         + f"Give a name from the header, or a number from 1 to {width}, or -1 for the last."
     )
@@ -70,6 +70,20 @@ def columns_of(table: Table, prefix: str = "") -> list[Column]:
             raise ValueError(f"{table.path}: two columns are called {name!r}. Rename or remove column {position + 1}.")
         columns[name] = Column.of(table, position, name)
     return list(columns.values())
+
+
+def as_choices(given: Choice | Iterable[Choice]) -> list[Choice]:
+    return [given] if isinstance(given, str | int) else list(given)
+
+
+def is_name(choice: Choice) -> bool:
+    return _number(choice) is None
+
+
+def remembered_widths(table: Table, label_at: int | None) -> dict[str, int | list[int]]:
+    """For a table without a header, the entries of `RawFeatures.reading` that keep its columns from shifting."""
+    width = len(table.columns)
+    return {} if table.names else {"width": width, "widths": [width, width - (label_at == width - 1)]}
 
 
 def _names(table: Table) -> list[str]:

@@ -20,14 +20,16 @@ MAX_NUMBERED_CLASSES, FEW_CLASSES = 50, 10
 MIN_EVIDENCE = 4
 
 
-def read_labels(column: Column, task: Task | None, notes: list[str]) -> tuple[np.ndarray, ClassNames]:
+def read_labels(
+    column: Column, task: Task | None, notes: list[str], unit: str = "node"
+) -> tuple[np.ndarray, ClassNames]:
     """Classes and their names, or quantities and None."""
     cells, place = unescape_formulas(column.cells), f"{column.table.path}, column {column.name!r}"
     is_number = looks_numeric(cells)
     all_numbers = (is_number | matches(cells, f"{MISSING}|{_UNKNOWN}")).all()
     unknown = ~is_number if all_numbers else matches(cells, _UNKNOWN)
     if unknown.all():
-        raise ValueError(f"{place}: no node has a label. Fill in some, or choose another label= (--label).")
+        raise ValueError(f"{place}: no {unit} has a label. Fill in some, or choose another label= (--label).")
     if words := sorted(set(pc.unique(cells.filter(unknown)).to_pylist()) - {""}):
         notes.append(f"The label {listed(words)} is read as unknown. If it is a class, rename it.")
     if task == "regression":
