@@ -60,7 +60,7 @@ class Projection(NamedTuple):
             piece = self._activated(x[rows], mask)
             for k, gradient in enumerate(wanted):
                 if gradient is not None:
-                    part = _to_weight(piece, gradient[rows])
+                    part = _to_weight(piece, gradient[rows], weights[k])
                     totals[k] = part if rows.start == 0 else np.add(part, totals[k], out=part)
             if to_x is not None:
                 to_piece = to_x[rows]
@@ -84,8 +84,8 @@ class Projection(NamedTuple):
             yield slice(first, first + step), self.mask.skip(first * x.shape[1])
 
 
-def _to_weight(x: np.ndarray, gradient: np.ndarray) -> np.ndarray:
+def _to_weight(x: np.ndarray, gradient: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """`x.T @ gradient`. One that is larger than x is made in the weight's own layout, which spares autograd a copy."""
-    if len(x) < gradient.shape[1]:
+    if len(x) < weight.shape[1] and not weight.flags.c_contiguous:
         return dense.transposed_product(gradient, x).T
     return dense.transposed_product(x, gradient)
