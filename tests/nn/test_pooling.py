@@ -106,3 +106,8 @@ def test_signs_do_not_depend_on_the_order_of_nodes(rng):
 def test_mistakes_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_basis_beyond_memory_is_refused():
+    with pytest.raises(MemoryError, match="fewer vectors"):
+        EigenPool(None)(torch.ones(10**6, 1), fd.generators.path(10**6), np.zeros(10**6, int))

@@ -10,9 +10,12 @@ from ..graph.groups import count_groups, ranks_within
 from .eigen import Spectrum
 from .eigen.by_component import DENSE_NODES
 from .embedding import TOL
+from .memory import check_memory
 
 # A sum this small beside its terms could be rounding, and cannot fix a sign.
 DECISIVE = 1e-6
+# An entry, its indices, and the copies made on the way to a sparse matrix.
+BYTES_PER_ENTRY = 80
 
 # The nodes at which some vectors are not zero, the vector's number within the node's cluster, and the values.
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -24,6 +27,9 @@ def cluster_basis(graph: Graph, clusters: np.ndarray, n_vectors: int) -> scipy.s
     The first is constant, and the rows beyond a cluster's size are zero.
     """
     sizes = np.bincount(clusters)
+    n_entries = float(sizes @ np.minimum(sizes, n_vectors)) + len(sizes) * n_vectors
+    advice = "Use fewer vectors or smaller clusters."
+    check_memory(BYTES_PER_ENTRY * n_entries, f"{n_vectors:,} eigenvectors of each cluster", advice)
     entries = [(np.arange(graph.n_nodes), np.zeros(graph.n_nodes, np.int64), sizes[clusters] ** -0.5)]
     if n_vectors > 1 and graph.n_nodes:
         source, target, weight = graph.edges
