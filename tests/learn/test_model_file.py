@@ -47,7 +47,7 @@ def test_truncated_foreign_and_newer_files_are_refused(tmp_path):
         path.write_bytes(wrong)
         with pytest.raises(ValueError, match="not a fiedler model"):
             fd.load_model(path)
-    path.write_bytes(safetensors.numpy.save({}, {"fiedler": json.dumps({"format": 2})}))
+    path.write_bytes(safetensors.numpy.save({}, {"fiedler": json.dumps({"format": 99})}))
     with pytest.raises(ValueError, match="Upgrade"):
         fd.load_model(path)
 

@@ -9,6 +9,7 @@ def results():
     return SimpleNamespace(
         model="gcn",
         task="classification",
+        unit="node",
         split="test",
         n_scored=810,
         metrics={

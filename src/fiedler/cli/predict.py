@@ -11,7 +11,7 @@ import fiedler as fd
 from .options import AsJson, Out
 from .source import FeatureSource
 
-Embeddings = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write each node's hidden activations.")]
+Embeddings = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the hidden activations, by id.")]
 Attention = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write gat's attention on each edge.")]
 
 
@@ -38,15 +38,17 @@ def predict(
         else:
             write_table(path, columns)
     if as_json:
-        print(json.dumps({"model": model.model, "n_nodes": data.graph.n_nodes, "out": str(out)}))
+        print(json.dumps({"model": model.model, f"n_{data.unit}s": data.n_examples, "out": str(out)}))
 
 
-def exports(model: Any, data: "fd.NodeData", embeddings: Path | None, attention: Path | None) -> dict[Any, Any]:
+def exports(model: Any, data: Any, embeddings: Path | None, attention: Path | None) -> dict[Any, Any]:
     """The columns for each file that was asked for. All are computed before any is written."""
     tables: dict[Any, Any] = {}
     if embeddings:
         columns = [(f"x{number}", column) for number, column in enumerate(model.embed(data).T, 1)]
-        tables[embeddings] = [("id", data.graph.nodes), *columns]
+        tables[embeddings] = [("id", data.ids), *columns]
+    if attention and model.model != "gat":
+        raise ValueError("Only gat has attention weights.")
     if attention:
         tables[attention] = list(model.attention(data).items())
     return tables

@@ -18,10 +18,8 @@ def progress_bar() -> "Progress":
     return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
-def evaluate_with_progress(
-    data: "fd.NodeData", model: str, runs: int, seed: int, settings: dict[str, Any]
-) -> "Evaluation":
-    recipe = fd.models.recipe_for(model, data.name, settings)
+def evaluate_with_progress(data: Any, model: str, runs: int, seed: int, settings: dict[str, Any]) -> "Evaluation":
+    recipe = fd.models.recipe_for(model, data.name, settings, data.unit)
     with progress_bar() as progress:
         task = progress.add_task(f"{model}: preparing", total=runs)
 

@@ -27,7 +27,10 @@ def print_runs(result: "Evaluation") -> None:
 def print_baselines(results: "Results") -> None:
     if results.metrics:
         names = list(results.metrics[results.model])
-        print(f"\n{f'On {results.n_scored:,} {results.split} nodes':<26}" + "".join(f"{name:>11}" for name in names))
+        print(
+            f"\n{f'On {results.n_scored:,} {results.split} {results.unit}s':<26}"
+            + "".join(f"{name:>11}" for name in names)
+        )
         for row, scores in results.metrics.items():
             print(f"{row:<26}" + "".join(f"{figure(scores.get(name), results.task):>11}" for name in names))
     if len(results.by_component_size) > 1:

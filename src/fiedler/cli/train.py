@@ -23,8 +23,13 @@ RECIPE = "Changes to the published recipe"
 def train(
     source: DataSource,
     model: Annotated[
-        str, typer.Option(help="gcn, chebnet, gat, spectral-cnn, gwnn, graphheat, gmnn, mlp or label-propagation.")
-    ] = "gcn",
+        str | None,
+        typer.Option(
+            help="For nodes: gcn, chebnet, gat, spectral-cnn, gwnn, graphheat, gmnn, mlp or label-propagation. "
+            "For graphs: eigenpool, gcn, chebnet or mlp. For signals: chebnet, spectral-cnn or mlp.",
+            show_default="the first",
+        ),
+    ] = None,
     runs: Annotated[int, typer.Option(min=1, help="How many seeds to train with.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
     largest_component: Annotated[bool, typer.Option("--largest-component", help="Leave out all other nodes.")] = False,
@@ -48,7 +53,7 @@ def train(
         typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, such as K=4.", rich_help_panel=RECIPE),
     ] = None,
 ) -> None:
-    """Train a model, and score it on the test nodes beside three baselines."""
+    """Train a model, and score it on the test nodes, graphs or samples beside baselines."""
     named = {
         "hidden": hidden,
         "dropout": dropout,
@@ -57,18 +62,21 @@ def train(
         "propagation": propagation,
     }
     settings = {name: value for name, value in named.items() if value is not None} | dict(map(_setting, others or []))
-    model = model.lower()
-    fd.models.recipe_for(model, None, settings)  # Mistakes are reported before any long work.
+    model = model.lower() if model else fd.models.DEFAULTS[source.unit]
+    fd.models.recipe_for(model, None, settings, source.unit)  # Mistakes are reported before any long work.
+    if largest_component and source.unit != "node":
+        raise typer.BadParameter("It is for node classification.", param_hint="--largest-component")
     if attention and model != "gat":
         raise typer.BadParameter("Only --model gat has attention weights.", param_hint="--attention")
     if embeddings and model == "label-propagation":
         raise typer.BadParameter("Label propagation has no hidden activations.", param_hint="--embeddings")
     data = source.data()
     if not data.known.any():
-        raise ValueError("There are no labels to learn from. Give a table with --nodes, and its column with --label.")
+        table = "a table with --nodes, and its" if data.unit == "node" else "their"
+        raise ValueError(f"There are no labels to learn from. Give {table} column with --label.")
     if data.task == "classification" and data.n_classes == 1:
         raise ValueError(
-            "Every label is the same, so there is nothing to tell apart. Label some nodes of another class."
+            f"Every label is the same, so there is nothing to tell apart. Label some {data.unit}s of another class."
         )
     if out:
         out.mkdir(parents=True, exist_ok=True)
@@ -77,6 +85,7 @@ def train(
     data, left_out = _largest(data) if largest_component else (data, {})
 
     evaluation = evaluate_with_progress(data, model, runs, seed, settings)
+    data = evaluation.data
     results = fd.assess(evaluation.best, data)
     _write(evaluation.best, data, results, paths, exports(evaluation.best, data, embeddings, attention), source.source)
     if as_json:
@@ -84,13 +93,13 @@ def train(
         return
     print_runs(evaluation)
     if runs > 1 and len(data.val):
-        print(f"\nSeed {evaluation.best.random_state} did best on the validation nodes.", end="")
+        print(f"\nSeed {evaluation.best.random_state} did best on the validation {data.unit}s.", end="")
     print_baselines(results)
     measure = "R squared" if data.task == "regression" else "accuracy"
     print(f"{model} on {source.source}: test {measure} {describe_accuracy(evaluation)}")
 
 
-def _largest(whole: "fd.NodeData") -> tuple["fd.NodeData", dict[str, int]]:
+def _largest(whole: Any) -> tuple[Any, dict[str, int]]:
     data = fd.largest_component(whole)
     left_out = {"nodes": whole.graph.n_nodes - data.graph.n_nodes}
     left_out |= {name: len(rows) - len(data.splits[name]) for name, rows in whole.splits.items()}
@@ -101,7 +110,7 @@ def _largest(whole: "fd.NodeData") -> tuple["fd.NodeData", dict[str, int]]:
     return data, left_out
 
 
-def _write(model: Any, data: "fd.NodeData", results: Any, paths: list[Path], tables: dict[Any, Any], name: str) -> None:
+def _write(model: Any, data: Any, results: Any, paths: list[Path], tables: dict[Any, Any], name: str) -> None:
     """Everything is drafted first, so that an interrupted run leaves the earlier files whole and in agreement."""
     from ..data.atomic import replacing
     from ..data.files import write_table

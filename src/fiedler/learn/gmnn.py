@@ -1,5 +1,6 @@
 """GMNN's variational EM, as stages of the one training loop."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..graph import Graph
 from ..models import GMNN, Network
 from ..nn import SparseMatrix
 from .labelled_nodes import as_input
-from .training import Examples, Trainer
+from .training import Examples, Score, Trainer
 
 
 class _AllNodes(NamedTuple):
@@ -24,13 +25,10 @@ class _AllNodes(NamedTuple):
     features: Tensor | SparseMatrix
     targets: Tensor
 
-    def scores(self, network: Network) -> Tensor:
-        return network(self.features, self.graph).T.contiguous()
-
-    def score(self, network: Network) -> tuple[Tensor, float]:
-        scores = self.scores(network)
+    def scores(self, network: Network) -> Iterator[Score]:
+        scores = network(self.features, self.graph).T.contiguous()
         agreement = (self.targets * (scores == scores.amax(0))).sum() / scores.shape[1]
-        return cross_entropy(scores[None], self.targets[None]), float(agreement)
+        yield Score(cross_entropy(scores[None], self.targets[None]), float(agreement))
 
 
 def expectation_maximization(

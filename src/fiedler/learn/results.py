@@ -5,22 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from ..data import NodeData
+from ..data import Labelled, NodeData
 from ..spectral import components
 from . import metrics
-from .estimators import NodeClassifier, NodeEstimator
+from .estimators import Classifier, Estimator
 from .stopping import Record
 from .targets import labels_of
 
 SIZE_GROUPS = {"1": 1, "2 to 9": 2, "10 to 99": 10, "100 or more": 100}
+RIVALS = {"label propagation": "Label propagation, which uses no features,", "flat gcn": "A flat gcn"}
 
 
 @dataclass(frozen=True)
 class Results:
-    """`metrics` has a row for the model and for each baseline, on the `n_scored` nodes of `split`."""
+    """`metrics` has a row for the model and for each baseline, on the `n_scored` examples of `split`."""
 
     model: str
     task: str
+    unit: str
     split: str
     n_scored: int
     verdict: str
@@ -35,10 +37,11 @@ class Results:
         return {name: getattr(self, name) for name in ("split", "n_scored", "metrics", "by_component_size", "verdict")}
 
 
-def assess(model: NodeEstimator, data: NodeData) -> Results:
-    """Score a fitted model on the test nodes, beside the majority class or mean, an MLP, and label propagation.
+def assess(model: Estimator, data: Labelled) -> Results:
+    """Score a fitted model on the test examples, beside the majority class or mean and an MLP.
 
-    Without test nodes it uses the validation nodes, which flatters the models that stopped by them.
+    Nodes add label propagation, and graphs a flat GCN. Without test examples it uses the validation ones, which
+    flatters the models that stopped by them.
 
     Examples
     --------
@@ -51,18 +54,26 @@ def assess(model: NodeEstimator, data: NodeData) -> Results:
     rows, task = data.splits[split], model.task
     if len(rows) == 0:
         return Results(
-            model.model, task, split, 0, "No labels were held out, so there is nothing to score.", model.history_
+            model.model,
+            task,
+            data.unit,
+            split,
+            0,
+            "No labels were held out, so there is nothing to score.",
+            model.history_,
         )
-    baselines = {"features only": "mlp"} if data.has_features else {}
+    baselines = dict(model.baselines)
+    if not getattr(data, "has_features", True):
+        del baselines["features only"]
     fitted = {model.model: model} | {
         row: model if name == model.model else type(model)(name, random_state=model.random_state).fit(data)
-        for row, name in (baselines | {"label propagation": "label-propagation"}).items()
+        for row, name in baselines.items()
     }
     true, known = labels_of(data, rows), labels_of(data, np.setdiff1d(np.concatenate([data.train, data.val]), rows))
-    constant = "majority" if isinstance(model, NodeClassifier) else "mean"
+    constant = "majority" if isinstance(model, Classifier) else "mean"
     predicted, scores = {}, {}
     for row in (model.model, constant, *list(fitted)[1:]):
-        if isinstance(model, NodeClassifier):
+        if isinstance(model, Classifier):
             classes, chances = _chances(fitted.get(row), data, rows, known)
             predicted[row], scores[row] = classes[chances.argmax(1)], metrics.for_classes(true, classes, chances)
         else:
@@ -71,15 +82,26 @@ def assess(model: NodeEstimator, data: NodeData) -> Results:
 
     errors = {row: metrics.errors(task, true, values) for row, values in predicted.items()}
     names, counts = np.empty(0), None
-    if isinstance(model, NodeClassifier):
+    if isinstance(model, Classifier):
         names, counts = metrics.confusion(true, predicted[model.model])
-    verdict, by_size = _verdict(model.model, constant, errors), _by_component_size(data, rows, errors)
+    verdict = _verdict(model, constant, errors)
+    by_size = _by_component_size(data, rows, errors) if isinstance(data, NodeData) else []
     return Results(
-        model.model, task, split, len(rows), verdict, model.history_, scores, by_size, [*map(str, names)], counts
+        model.model,
+        task,
+        data.unit,
+        split,
+        len(rows),
+        verdict,
+        model.history_,
+        scores,
+        by_size,
+        [*map(str, names)],
+        counts,
     )
 
 
-def _chances(model: Any, data: NodeData, rows: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _chances(model: Any, data: Labelled, rows: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The classes and their probabilities. With no model, those are their shares of the known labels."""
     if model is not None:
         return model.classes_, model.predict_proba(data)[rows]
@@ -87,9 +109,11 @@ def _chances(model: Any, data: NodeData, rows: np.ndarray, known: np.ndarray) ->
     return classes, np.tile(counts / counts.sum(), (len(rows), 1))
 
 
-def _verdict(model: str, constant: str, errors: dict[str, np.ndarray]) -> str:
-    """A difference counts if it is over twice its standard error, paired over the scored nodes."""
-    user = "label propagation" if model == "mlp" else model
+def _verdict(model: Estimator, constant: str, errors: dict[str, np.ndarray]) -> str:
+    """A difference counts if it is over twice its standard error, paired over the scored examples."""
+    user = list(errors)[-1] if model.model == "mlp" else model.model
+    if user == "features only":
+        return "This model does not use the graph. Train another to see whether the graph helps."
     without = "features only" if "features only" in errors else constant
 
     def beats(first: str, second: str) -> bool:
@@ -101,10 +125,11 @@ def _verdict(model: str, constant: str, errors: dict[str, np.ndarray]) -> str:
     elif beats(without, user):
         verdict = f'The graph does not help {user}: the "{without}" baseline is clearly better.'
     else:
-        verdict = f'On these {len(errors[user]):,} nodes, {user} is within the noise of the "{without}" baseline.'
-    return verdict + (
-        " Label propagation, which uses no features, beats it." if beats("label propagation", user) else ""
-    )
+        scored = f"{len(errors[user]):,} {model.data_type.unit}s"
+        verdict = f'On these {scored}, {user} is within the noise of the "{without}" baseline.'
+    for row, words in RIVALS.items():
+        verdict += f" {words} beats it." if row in errors and beats(row, user) else ""
+    return verdict
 
 
 def _by_component_size(data: NodeData, rows: np.ndarray, errors: dict[str, np.ndarray]) -> list[dict[str, Any]]:
@@ -119,11 +144,11 @@ def _by_component_size(data: NodeData, rows: np.ndarray, errors: dict[str, np.nd
     return table
 
 
-def prediction_table(model: NodeEstimator, data: NodeData) -> dict[str, np.ndarray]:
-    """Columns with a row for each node: `id`, `prediction` and `confidence` (blank for regression), then others.
+def prediction_table(model: Estimator, data: Labelled) -> dict[str, np.ndarray]:
+    """Columns with a row for each example: `id`, `prediction` and `confidence` (blank for regression), then others.
 
-    Data with labels adds `label_given`, `label`, `split`, and `no_label_in_component`, which marks nodes that no
-    training label can reach. A classifier adds `p_NAME` for each class.
+    Data with labels adds `label_given`, `label`, `split`, and for nodes `no_label_in_component`, which marks those
+    that no training label can reach. A classifier adds `p_NAME` for each class.
 
     Examples
     --------
@@ -132,24 +157,25 @@ def prediction_table(model: NodeEstimator, data: NodeData) -> dict[str, np.ndarr
     >>> fd.prediction_table(fd.NodeClassifier("label-propagation").fit(data), data)["no_label_in_component"]
     array([False, False,  True,  True])
     """
-    table, n_nodes, chances = {"id": data.graph.nodes}, data.graph.n_nodes, {}
-    if isinstance(model, NodeClassifier):
+    table, count, chances = {"id": data.ids}, data.n_examples, {}
+    if isinstance(model, Classifier):
         probabilities = model.predict_proba(data)
         table |= {"prediction": model.classes_[probabilities.argmax(1)], "confidence": probabilities.max(1)}
         chances = {f"p_{name}": column for name, column in zip(model.classes_, probabilities.T, strict=True)}
     else:
-        table |= {"prediction": model.predict(data), "confidence": np.full(n_nodes, np.nan)}
+        table |= {"prediction": model.predict(data), "confidence": np.full(count, np.nan)}
     if data.known.any():
         given = labels_of(data, np.flatnonzero(data.known))
         given = given if data.task == "regression" else given.astype(str)
         label, split = (
-            np.full(n_nodes, np.nan if data.task == "regression" else "", given.dtype),
-            np.full(n_nodes, "", "U5"),
+            np.full(count, np.nan if data.task == "regression" else "", given.dtype),
+            np.full(count, "", "U5"),
         )
         label[data.known] = given
         for name, rows in data.splits.items():
             split[rows] = name
-        pieces = components(data.graph)
-        unreached = ~np.isin(pieces, pieces[data.train])
-        table |= {"label_given": data.known, "label": label, "split": split, "no_label_in_component": unreached}
+        table |= {"label_given": data.known, "label": label, "split": split}
+        if isinstance(data, NodeData):
+            pieces = components(data.graph)
+            table["no_label_in_component"] = ~np.isin(pieces, pieces[data.train])
     return table | chances

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data import NodeData
+from ..data import Labelled
 from ..kernels.loss import Targets
 from ..nn.bridge import run
 from .loss import CrossEntropy
@@ -17,8 +17,8 @@ from .loss import CrossEntropy
 Loss = Callable[[Tensor], tuple[Tensor, float]]
 
 
-def labels_of(data: NodeData, rows: np.ndarray) -> np.ndarray:
-    """The labels of labelled nodes, as the user gave them: names or numbers."""
+def labels_of(data: Labelled, rows: np.ndarray) -> np.ndarray:
+    """The labels of labelled examples, as the user gave them: names or numbers."""
     return data.labels[rows] if data.class_names is None else np.array(data.class_names)[data.labels[rows]]
 
 
@@ -29,7 +29,7 @@ class Classes:
     names: np.ndarray
 
     @classmethod
-    def fit(cls, data: NodeData) -> Self:
+    def fit(cls, data: Labelled) -> Self:
         rows = np.concatenate([data.train, data.val])
         return cls(labels_of(data, rows[np.unique(data.labels[rows], return_index=True)[1]]))
 
@@ -47,8 +47,8 @@ class Classes:
     def ideal_outputs(self, labels: np.ndarray) -> np.ndarray:
         return (self.encode(labels)[:, None] == np.arange(self.n_outputs)).astype(np.float64)
 
-    def loss(self, rows: np.ndarray, labels: np.ndarray, n_rows: int) -> Loss:
-        targets = Targets(rows, self.encode(labels), (n_rows, self.n_outputs))
+    def loss(self, rows: np.ndarray, encoded: np.ndarray, n_rows: int) -> Loss:
+        targets = Targets(rows, encoded, (n_rows, self.n_outputs))
         return lambda scores: run(CrossEntropy, scores, targets)
 
     def finish(self, scores: Tensor) -> Tensor:
@@ -64,16 +64,19 @@ class Numbers:
     n_outputs = 1
 
     @classmethod
-    def fit(cls, data: NodeData) -> Self:
+    def fit(cls, data: Labelled) -> Self:
         values = data.labels[data.train]
         return cls(float(values.mean()), float(values.std()) or 1.0)
+
+    def encode(self, labels: np.ndarray) -> np.ndarray:
+        return (labels - self.mean) / self.spread
 
     def ideal_outputs(self, labels: np.ndarray) -> np.ndarray:
         return labels[:, None].astype(np.float64)
 
-    def loss(self, rows: np.ndarray, labels: np.ndarray, n_rows: int) -> Loss:
+    def loss(self, rows: np.ndarray, encoded: np.ndarray, n_rows: int) -> Loss:
         """The mean squared error, with R squared in the place of the accuracy."""
-        places, values = torch.tensor(rows), torch.tensor((labels[:, None] - self.mean) / self.spread).float()
+        places, values = torch.tensor(rows), torch.tensor(encoded[:, None]).float()
         variance = float(values.var(correction=0)) or 1.0
 
         def squared_error(outputs: Tensor) -> tuple[Tensor, float]:

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 import matplotlib.style
 
-from ...data import NodeData, summarize
+from ...data import Labelled, NodeData, summarize
 from ...data.atomic import replacing
 from ...data.files import check_output
 from ...graph import Graph
@@ -24,7 +24,7 @@ def check_report_path(path: Path) -> None:
 
 
 def write_report(
-    path: str | os.PathLike[str], source: Graph | NodeData, results: Any = None, title: str | None = None
+    path: str | os.PathLike[str], source: Graph | Labelled, results: Any = None, title: str | None = None
 ) -> None:
     """Write one HTML page on a graph, its spectrum, its labels, and any `results` of a model.
 
@@ -38,8 +38,8 @@ def write_report(
     >>> "<h1>A ring</h1>" in path.read_text("utf-8")
     True
     """
-    if not isinstance(source, Graph | NodeData):
-        raise TypeError(f"Expected a Graph or NodeData, not {type(source).__name__}.")
+    if not isinstance(source, Graph | Labelled):
+        raise TypeError(f"Expected a Graph or a data set, not {type(source).__name__}.")
     path = Path(path).expanduser()
     check_report_path(path)
     # The page is white, whatever style the caller has chosen for other figures.
@@ -49,9 +49,9 @@ def write_report(
         draft.write_text(page, "utf-8", errors="replace")
 
 
-def _facts(source: Graph | NodeData, results: Any, title: str | None) -> dict[str, Any]:
-    graph, data = (source.graph, source) if isinstance(source, NodeData) else (source, None)
-    labelled = data if data is not None and data.known.any() else None
+def _facts(source: Graph | Labelled, results: Any, title: str | None) -> dict[str, Any]:
+    graph, data = (source.graph, source) if isinstance(source, Labelled) else (source, None)
+    labelled = data if isinstance(data, NodeData) and data.known.any() else None
     return {
         "title": title or (data and data.name) or "Graph report",
         "counts": summarize(graph),

@@ -30,6 +30,7 @@ def scores(results: Any) -> dict[str, Any]:
     main = "rmse" if regression else "accuracy"
     facts = {
         "split": SPLITS.get(results.split, results.split),
+        "unit": results.unit,
         "metrics": [METRICS.get(metric, metric) for metric in metrics],
         "rows": [(row, [column[index] for column in columns]) for index, row in enumerate(rows)],
         "main": METRICS[main],

@@ -1,0 +1,46 @@
+"""The estimators: for nodes, for whole graphs, and for signals on one graph."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from .. import model_file
+from .base import Classifier, Estimator
+from .graphs import GraphClassifier
+from .nodes import NodeClassifier, NodeRegressor
+from .signals import SignalClassifier
+
+__all__ = [
+    "Classifier",
+    "Estimator",
+    "GraphClassifier",
+    "NodeClassifier",
+    "NodeRegressor",
+    "SignalClassifier",
+    "estimator_for",
+    "load_model",
+]
+
+
+def estimator_for(unit: str, task: str) -> type[Estimator]:
+    for estimator in (NodeClassifier, NodeRegressor, GraphClassifier, SignalClassifier):
+        if (estimator.data_type.unit, estimator.task) == (unit, task):
+            return estimator
+    raise ValueError(f"There is no model for the {task} of {unit}s.")
+
+
+def load_model(path: str | os.PathLike[str]) -> Any:
+    """The estimator in a file that `save` wrote. Loading runs no code from the file.
+
+    Examples
+    --------
+    >>> import fiedler as fd
+    >>> data, path = fd.datasets.load("digits"), getfixture("tmp_path") / "model.fiedler"
+    >>> fd.NodeClassifier("gcn", random_state=0).fit(data).save(path)
+    >>> fd.load_model(path).score(data) > 0.8
+    True
+    """
+    fitted, origin = model_file.read(Path(path))
+    settings = {name: value for name, value in vars(fitted.recipe).items() if name in origin.chosen}
+    estimator = estimator_for(origin.unit, origin.task)
+    return estimator(fitted.model, random_state=origin.random_state, **settings)._adopt(fitted)

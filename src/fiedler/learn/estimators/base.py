@@ -1,0 +1,138 @@
+"""What all estimators share."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+
+from ...data import FeatureEncoder, Labelled
+from ...models import DEFAULTS, recipe_for
+from .. import metrics, model_file
+from ..fitted import Fitted, Job, kind_of
+from ..targets import Classes, Numbers, labels_of
+from ..training import OnEpoch
+
+
+class Estimator(ABC):
+    """A model's name and settings, which `fit` turns into a fitted model."""
+
+    task: ClassVar[str]
+    data_type: ClassVar[type[Labelled]]
+    # The models that `assess` sets beside this one, by the name of their row.
+    baselines: ClassVar[Mapping[str, str]]
+    _target: ClassVar[type[Classes] | type[Numbers]]
+
+    def __init__(
+        self, model: str | None = None, *, random_state: int | None = None, device: Any = "cpu", **settings: Any
+    ) -> None:
+        self.model = DEFAULTS[self.data_type.unit] if model is None else model
+        self.random_state, self.device, self.settings = random_state, device, settings
+        if str(device) != "cpu":
+            raise ValueError(f"The device {device!r} is not supported: fiedler runs on the CPU.")
+        if random_state is not None and not (isinstance(random_state, Integral) and 0 <= random_state < 2**63):
+            raise ValueError(f"random_state must be None or a whole number from 0 to 2**63 - 1, not {random_state!r}.")
+        recipe_for(self.model, None, settings, self.data_type.unit)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, as scikit-learn's `clone` expects."""
+        return {"model": self.model, "random_state": self.random_state, "device": self.device, **self.settings}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change some of the constructor's arguments. It is then no longer fitted."""
+        self.__dict__ = vars(type(self)(**{**self.get_params(), **params}))
+        return self
+
+    def fit(self, data: Any, on_epoch: OnEpoch = None) -> Self:
+        """Train anew. `on_epoch` is called with each epoch's record.
+
+        Raises `FloatingPointError` if the loss stops being finite.
+        """
+        recipe = recipe_for(self.model, self._checked(data).name, self.settings, data.unit)
+        if len(data.train) == 0:
+            raise ValueError(
+                f"The data has no training {data.unit}s. Name a label, or pass train=... to {type(data).__name__}."
+            )
+        if data.task != self.task:
+            raise ValueError(
+                f"The data is for {data.task}, but this is a {type(self).__name__}. Give it task={self.task!r}."
+            )
+        job = Job(self.model, recipe, self.settings, data, self._target.fit(data), on_epoch)
+        seed = int(torch.randint(2**62, ())) if self.random_state is None else int(self.random_state)
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
+            torch.default_generator.manual_seed(seed)
+            fitted = kind_of(self.model, data.unit).train(job)
+        if (raw := getattr(data, "raw_features", None)) is not None:
+            fitted.reading = raw.reading
+        return self._adopt(fitted)
+
+    @abstractmethod
+    def predict(self, data: Any) -> np.ndarray:
+        """The prediction for every example."""
+
+    def score(self, data: Any, split: str = "test") -> float:
+        """The accuracy, or for a regressor R squared, on the "test", "val" or "train" examples."""
+        rows = self._checked(data).splits.get(split, np.empty(0, int))
+        if len(rows) == 0:
+            raise ValueError(f"The data has no {split!r} {data.unit}s to score.")
+        return metrics.headline(self.task, labels_of(data, rows), self.predict(self._checked(data))[rows])
+
+    def embed(self, data: Any) -> np.ndarray:
+        """The last hidden layer's activations, with a row for each example."""
+        return self._model().embed(self._checked(data))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file with the weights, encoders, classes and settings, whole or not at all."""
+        seed = None if self.random_state is None else int(self.random_state)
+        origin = model_file.Origin(self.data_type.unit, self.task, seed, list(self.settings))
+        model_file.write(Path(path), self._model(), origin)
+
+    def _reading_options(self, *remembered: str) -> dict[str, Any]:
+        """The training data's encoder, and those of the options that it was read with."""
+        fitted = self._model()
+        takes_arrays = hasattr(fitted, "features") and fitted.features.has_features and self.encoder_ is None
+        options = {name: value for name, value in fitted.reading.get("options", {}).items() if name in remembered}
+        return options | {"encoder": None if takes_arrays else self.encoder_ or FeatureEncoder(())}
+
+    def _adopt(self, fitted: Fitted) -> Self:
+        self._fitted, self.recipe_, self.history_ = fitted, fitted.recipe, fitted.history
+        features = getattr(fitted, "features", fitted)
+        self.network_, self.scaler_ = getattr(fitted, "network", None), getattr(features, "scaler", None)
+        self.encoder_ = getattr(features, "encoder", None)
+        if isinstance(fitted.target, Classes):
+            self.classes_ = fitted.target.names
+        return self
+
+    def _checked(self, data: Any) -> Any:
+        if not isinstance(data, self.data_type):
+            raise TypeError(
+                f"A {type(self).__name__} takes {self.data_type.__name__}, not {type(data).__name__}. "
+                "See fd.read_dataset, fd.read_graphs and fd.datasets.load."
+            )
+        return data
+
+    def _model(self) -> Fitted:
+        if not hasattr(self, "_fitted"):
+            raise ValueError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._fitted
+
+    def __repr__(self) -> str:
+        settings = "".join(f", {name}={value!r}" for name, value in self.settings.items())
+        return f"{type(self).__name__}({self.model!r}, random_state={self.random_state}{settings})"
+
+
+class Classifier(Estimator):
+    task, _target = "classification", Classes
+
+    def predict_proba(self, data: Any) -> np.ndarray:
+        """`(n_examples, n_classes)` probabilities, with columns in the order of `classes_`."""
+        return self._model().outputs(self._checked(data))
+
+    def predict(self, data: Any) -> np.ndarray:
+        """The most probable label of every example."""
+        columns = self.predict_proba(data).argmax(1)
+        return self.classes_[columns]

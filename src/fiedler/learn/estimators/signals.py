@@ -1,0 +1,116 @@
+"""The estimator for many signals on one graph."""
+
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any, Self
+
+import numpy as np
+
+from ...data import SignalData, read_samples, stratified_splits
+from ...graph import Graph
+from .. import metrics
+from ..fitted import Fitted, FittedOnSignals
+from ..targets import Classes
+from ..training import OnEpoch
+from .base import Classifier
+
+
+class SignalClassifier(Classifier):
+    """Predicts a class for each sample of signals on one graph, with convolutions and Graclus pooling.
+
+    It follows scikit-learn's protocol: X is `(n_samples, n_nodes)` or `(n_samples, n_nodes, n_channels)`, with the
+    nodes in the graph's order. A DataFrame's columns go by name, if they are the graph's ids. Every method also
+    takes a `SignalData`, which brings its own graph, labels and splits.
+
+    Parameters
+    ----------
+    model : "chebnet", "spectral-cnn" (with `form="spline"` or `"free"`), or "mlp"
+    graph : Graph
+    random_state, device, **settings : as for `NodeClassifier`, whose attributes it has too
+        `fit(X, y)` learns from every sample, unless `early_stopping=True` is given: a tenth is then held out.
+
+    Examples
+    --------
+    >>> import numpy as np, fiedler as fd
+    >>> from sklearn.model_selection import cross_val_score
+    >>> ring, y = fd.generators.ring(16), np.arange(60) % 2
+    >>> noise = np.random.default_rng(0).normal(size=(16, 60))
+    >>> X = np.where(y, fd.filters.Heat(2.0).apply(ring, noise), noise).T      # smooth, or rough
+    >>> model = fd.SignalClassifier("chebnet", graph=ring, K=3, max_epochs=15, random_state=0)
+    >>> bool(cross_val_score(model, X, y, cv=3).mean() > 0.9)
+    True
+    """
+
+    data_type = SignalData
+    baselines = MappingProxyType({"features only": "mlp"})
+
+    def __init__(self, model: str | None = None, graph: Graph | None = None, **settings: Any) -> None:
+        super().__init__(model, **settings)
+        self.graph = graph
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return super().get_params() | {"graph": self.graph}
+
+    def fit(self, X: Any, y: Any = None, on_epoch: OnEpoch = None) -> Self:
+        """Train anew, on samples and their labels or on a `SignalData`."""
+        if isinstance(X, SignalData):
+            if y is not None:
+                raise ValueError("A SignalData has its own labels, so give no y.")
+            return super().fit(X, on_epoch)
+        if self.graph is None:
+            raise ValueError("Give the graph that the signals live on: SignalClassifier(..., graph=graph).")
+        classes, codes = np.unique(_labels(y), return_inverse=True)
+        held_out = 0.1 if self.settings.get("early_stopping") else 0.0
+        splits = stratified_splits(codes, 1 - held_out, held_out, self.random_state)
+        super().fit(SignalData(self.graph, _by_name(X, self.graph), codes, **splits), on_epoch)
+        return self._adopt(replace(self._model(), target=Classes(classes)))
+
+    def score(self, X: Any, y: Any = None, split: str = "test") -> float:
+        """The accuracy on samples with these labels, or on a split of a `SignalData`."""
+        if isinstance(X, SignalData):
+            return super().score(X, split if y is None else y)
+        true, predicted = _labels(y), self.predict(X)
+        if true.shape != predicted.shape:
+            raise ValueError(f"There are {len(true):,} labels for {len(predicted):,} samples.")
+        are_numbers = {true.dtype.kind, predicted.dtype.kind} <= set("biuf")
+        return float(np.mean(true == predicted)) if are_numbers else metrics.headline(self.task, true, predicted)
+
+    def read(self, edges: Any, signals: Any = None, **options: Any) -> SignalData:
+        """`read_samples`, for the command."""
+        if signals is None:
+            raise ValueError("This model classifies signals. Give their table with signals= (--signals).")
+        return read_samples(edges, signals, **options)
+
+    def _adopt(self, fitted: Fitted) -> Self:
+        assert isinstance(fitted, FittedOnSignals)
+        self.graph_, self.n_features_in_ = fitted.graph, fitted.graph.n_nodes
+        return super()._adopt(fitted)
+
+    def _checked(self, data: Any) -> Any:
+        if isinstance(data, SignalData):
+            return data
+        self._model()
+        return SignalData(self.graph_, _by_name(data, self.graph_))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags  # Only scikit-learn asks for these.
+
+        return Tags(
+            "classifier", TargetTags(True), classifier_tags=ClassifierTags(), input_tags=InputTags(three_d_array=True)
+        )
+
+
+def _labels(y: Any) -> np.ndarray:
+    from sklearn.utils import column_or_1d  # Slow to import, and needed only here.
+    from sklearn.utils.multiclass import check_classification_targets
+
+    labels = column_or_1d(y, warn=True)
+    check_classification_targets(labels)
+    return np.array(labels.tolist())
+
+
+def _by_name(X: Any, graph: Graph) -> Any:
+    """A DataFrame's columns in the order of the nodes, if they are named after them."""
+    places = {str(name): place for place, name in enumerate(getattr(X, "columns", ()))}
+    names = graph.nodes.astype(str).tolist()
+    return np.asarray(X)[:, [places[name] for name in names]] if places.keys() == set(names) else X

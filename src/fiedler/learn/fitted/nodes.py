@@ -1,0 +1,120 @@
+"""A trained network for nodes."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Self, cast
+
+import numpy as np
+import torch
+
+from ...data import NodeData
+from ...graph import Graph
+from ...models import GAT, GMNN, NETWORKS, Network
+from ..gmnn import expectation_maximization
+from ..labelled_nodes import LabelledNodes, as_input
+from ..targets import Classes, labels_of
+from ..training import Trainer
+from .base import Arrays, Facts, Fitted, Job, new_network, prefixed, stored_network, under, weights_of
+from .features import FeatureMap
+from .stored_graph import describe_edges, describe_modes, rebuild_graph, restore_modes
+
+# The papers drop half of thousands of redundant words. Half of a few measurements is most of the information, and
+# heavy dropout also shrinks a predicted number. On validation nodes of seven tables, 0.1 gained up to 29 points,
+# and lost at most 4.
+FEW_FEATURES, LIGHT_DROPOUT = 32, 0.1
+
+
+@dataclass(kw_only=True)
+class FittedOnNodes(Fitted):
+    """`graph` is kept only if the weights are tied to it."""
+
+    network: Network
+    features: FeatureMap
+    graph: Graph | None
+
+    @classmethod
+    def train(cls, job: Job) -> Self:
+        data, target, kind = job.data, job.target, NETWORKS[job.model]
+        if kind is GMNN and not isinstance(target, Classes):
+            raise ValueError("gmnn draws class labels, so it cannot do regression. Choose another model.")
+        features, x = FeatureMap.fit(data, job.recipe)
+        recipe = job.adapted(_adaptations(data, features))
+        network = new_network(lambda: kind(data.n_features, target.n_outputs, recipe, data.graph))
+
+        def examples(rows: np.ndarray) -> LabelledNodes:
+            return LabelledNodes(data.graph, x, rows, target.encode(labels_of(data, rows)), target, network.reach)
+
+        validation = examples(data.val) if len(data.val) else None
+        with Trainer(network, job.on_epoch) as trainer:
+            trainer.run(examples(data.train), validation, recipe.max_epochs, continues=kind is GMNN)
+            if kind is GMNN:
+                classes = target.encode(labels_of(data, data.train))
+                expectation_maximization(trainer, data.graph, x, data.train, classes, validation)
+        graph = data.graph if network.tied_to or not data.has_features else None
+        parts: Facts = {"network": network, "features": features, "graph": graph}
+        return cls(model=job.model, recipe=recipe, target=target, history=trainer.history, **parts)
+
+    @torch.no_grad()
+    def outputs(self, data: NodeData) -> np.ndarray:
+        return self.target.finish(self.network(*self._inputs(data))).numpy()
+
+    @torch.no_grad()
+    def embed(self, data: NodeData) -> np.ndarray:
+        if self.recipe.layers == 1:
+            raise ValueError("A network of one layer has no hidden activations.")
+        return np.asarray(self.network.embed(*self._inputs(data)))
+
+    @torch.no_grad()
+    def attention(self, data: NodeData) -> tuple[np.ndarray, list[np.ndarray]]:
+        if not isinstance(self.network, GAT):
+            return super().attention(data)
+        edges, weights = self.network.attention(*self._inputs(data))
+        return edges.numpy(), [layer.numpy() for layer in weights]
+
+    def describe(self) -> tuple[Facts, Arrays]:
+        facts, arrays = self.features.describe()
+        facts["nodes"] = None if self.graph is None else self.graph.nodes.tolist()
+        if self.graph is not None and self.network.tied_to == "edges":
+            k = cast(int, self.network.layers[0].k)
+            facts["recipe"] = asdict(self.recipe) | {"k": k}
+            arrays |= prefixed("graph.", describe_edges(self.graph) | describe_modes(self.graph, k))
+        return facts, arrays | weights_of(self.network)
+
+    @classmethod
+    def rebuild(cls, facts: Facts, arrays: Arrays, **fields: Any) -> Self:
+        recipe, graph = fields["recipe"], None
+        if facts["nodes"] is not None:
+            graph = rebuild_graph(facts["nodes"], under("graph.", arrays))
+            restore_modes(graph, under("graph.", arrays))
+        sizes = facts["n_features"], fields["target"].n_outputs
+        network = stored_network(lambda: NETWORKS[fields["model"]](*sizes, recipe, graph), recipe, arrays)
+        return cls(network=network, features=FeatureMap.rebuild(facts, arrays, recipe), graph=graph, **fields)
+
+    def _inputs(self, data: NodeData) -> tuple[Any, Graph]:
+        graph = self._checked_graph(data.graph)
+        return as_input(self.features.transform(data, self.reading)), graph
+
+    def _checked_graph(self, graph: Graph) -> Graph:
+        if self.graph is None or graph is self.graph:
+            return graph
+        if not np.array_equal(self.graph.nodes, graph.nodes):
+            reason = "has weights for particular nodes" if self.features.has_features else "was fitted without features"
+            raise ValueError(
+                f"This model {reason}, so it knows only its own nodes, in their original order. "
+                "If it was trained on the largest component, give it only that. To score other nodes, "
+                "fit gcn, gat or graphheat on data with features."
+            )
+        if self.network.tied_to != "edges":
+            return graph
+        if (self.graph.adjacency_view != graph.adjacency_view).nnz:
+            raise ValueError("This model has weights for particular eigenvectors, which change with the edges.")
+        return self.graph  # It holds the very basis that the weights were learned on.
+
+
+def _adaptations(data: NodeData, features: FeatureMap) -> Facts:
+    """What suits the data where the paper's assumptions do not hold."""
+    changes: Facts = {}
+    if features.scaler.method != "rows":  # Rows that sum to 1 carry a constant. Other features need a bias.
+        changes["bias"] = True
+    if data.task == "regression" or (data.has_features and data.n_features <= FEW_FEATURES):
+        changes["dropout"] = LIGHT_DROPOUT
+    return changes

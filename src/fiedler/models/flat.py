@@ -1,0 +1,130 @@
+"""Networks for whole graphs: a block of convolutions, a readout over each graph's nodes, and a small classifier."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from ..nn import ChebConv, GCNConv, GraphBatch, Linear, dropout, pool
+from ..nn.features import Features
+from .mlp import NodeWise
+from .network import Trainable
+from .recipe import Training
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphRecipe(Training):
+    """A block has `layers` convolutions. The classifier has one hidden layer of `dense` units, with dropout.
+
+    `readout` reduces each graph's nodes to one row, and "all" puts their mean, maximum and scaled sum side by side.
+    """
+
+    hidden: int = 64
+    layers: int = 3
+    dense: int = 128
+    readout: Literal["sum", "mean", "max", "all"] = "all"
+    batch_size: int = 32
+    lr: float = 0.003
+    weight_decay: float = 0.0
+    max_epochs: int = 500
+    stopping: Literal["window", "window-best", "best", "patience", "loss-patience", "accuracy-patience"] = (
+        "accuracy-patience"
+    )
+    patience: int = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlatChebRecipe(GraphRecipe):
+    """`K` counts the terms in each layer."""
+
+    K: int = 3
+
+
+# Sums grow with a graph's size. This keeps them near the other readouts for molecules and proteins.
+SUM_SCALE = 1 / 30
+
+
+class Block(nn.Module):
+    """Convolutions with ReLU, whose outputs go side by side. Nothing is normalised across a batch."""
+
+    def __init__(self, n_in: int, recipe: GraphRecipe, layer: Callable[[int, int], nn.Module]) -> None:
+        super().__init__()
+        widths = [n_in] + [recipe.hidden] * (recipe.layers - 1)
+        self.layers = nn.ModuleList(layer(width, recipe.hidden) for width in widths)
+        self.reductions = ("mean", "max", "sum") if recipe.readout == "all" else (recipe.readout,)
+        self.width = recipe.layers * recipe.hidden
+        self.summary_width = len(self.reductions) * self.width
+
+    def forward(self, x: Features, batch: GraphBatch) -> Tensor:
+        outputs = []
+        for layer in self.layers:
+            x = dropout(layer(x, batch), 0.0, activation="relu")
+            outputs.append(x)
+        return torch.cat(outputs, 1)
+
+    def summary(self, x: Tensor, batch: GraphBatch) -> list[Tensor]:
+        """The readouts of the block's output."""
+        return [pool(x, batch, how) * SUM_SCALE if how == "sum" else pool(x, batch, how) for how in self.reductions]
+
+
+class GraphNetwork(Trainable):
+    """Maps features `(n_nodes, n_features)` and a `GraphBatch` to class scores `(n_graphs, n_classes)`.
+
+    Examples
+    --------
+    >>> import torch, fiedler as fd
+    >>> batch = fd.nn.GraphBatch([fd.generators.path(3), fd.generators.ring(4)])
+    >>> fd.models.GRAPH_NETWORKS["gcn"](n_features=5, n_classes=3)(torch.rand(7, 5), batch).shape
+    torch.Size([2, 3])
+    """
+
+    published = GraphRecipe()
+
+    def __init__(self, n_features: int, n_classes: int, recipe: GraphRecipe | None = None) -> None:
+        super().__init__(n_classes, recipe)
+        self.blocks = nn.ModuleList(self.build_blocks(n_features))
+        self.dense = Linear(sum(block.summary_width for block in self.blocks), self.recipe.dense)  # type: ignore[misc]
+        self.last = Linear(self.recipe.dense, n_classes)
+
+    @abstractmethod
+    def layer(self, n_in: int, n_out: int) -> nn.Module:
+        """A new convolution."""
+
+    def build_blocks(self, n_features: int) -> list[Block]:
+        return [Block(n_features, self.recipe, self.layer)]
+
+    def summaries(self, x: Features, batch: GraphBatch) -> list[Tensor]:
+        """The readouts of every block."""
+        (block,) = self.blocks
+        assert isinstance(block, Block)
+        return block.summary(block(x, batch), batch)
+
+    def embed(self, x: Features, batch: GraphBatch) -> Tensor:
+        """The input of the last layer."""
+        hidden = self.dense(torch.cat(self.summaries(x, batch), 1))
+        return dropout(hidden, self.recipe.dropout, self.training, activation="relu")
+
+    def forward(self, x: Features, batch: GraphBatch) -> Tensor:
+        return self.last(self.embed(x, batch))
+
+
+class FlatGCN(GraphNetwork):
+    def layer(self, n_in: int, n_out: int) -> nn.Module:
+        return GCNConv(n_in, n_out)
+
+
+class FlatChebNet(GraphNetwork):
+    published = FlatChebRecipe()
+
+    def layer(self, n_in: int, n_out: int) -> nn.Module:
+        return ChebConv(n_in, n_out, self.recipe.K)
+
+
+class FlatMLP(GraphNetwork):
+    """The baseline that sees each graph as a set of nodes, without its edges."""
+
+    def layer(self, n_in: int, n_out: int) -> nn.Module:
+        return NodeWise(n_in, n_out)
