@@ -67,9 +67,9 @@ def test_two_levels_with_several_eigenvectors(shapes):
 
 
 def test_the_wrong_kind_of_data_is_named(shapes, planted):
-    with pytest.raises(TypeError, match="takes GraphData, not NodeData"):
+    with pytest.raises(TypeError, match="Expected GraphData, not NodeData"):
         fd.GraphClassifier().fit(planted)
-    with pytest.raises(TypeError, match="takes NodeData, not GraphData"):
+    with pytest.raises(TypeError, match="Expected NodeData, not GraphData"):
         fd.NodeClassifier().fit(shapes)
     with pytest.raises(ValueError, match="Unknown model 'gat' for graphs"):
         fd.GraphClassifier("gat")

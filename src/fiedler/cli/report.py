@@ -25,7 +25,7 @@ def report(
     out = out.expanduser()
     check_report_path(out)
     source.check_outputs([out])
-    fd.plot.write_report(out, source.load(), title=title or Path(source.source).name)
+    fd.plot.write_report(out, source.contents(), title=title or Path(source.source).name)
     note(f"Wrote {out}")
     if as_json:
         print(json.dumps({"report": str(out), "bytes": out.stat().st_size}))

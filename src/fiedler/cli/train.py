@@ -62,15 +62,15 @@ def train(
         "propagation": propagation,
     }
     settings = {name: value for name, value in named.items() if value is not None} | dict(map(_setting, others or []))
-    model = model.lower() if model else fd.models.DEFAULTS[source.unit]
-    fd.models.recipe_for(model, None, settings, source.unit)  # Mistakes are reported before any long work.
-    if largest_component and source.unit != "node":
+    data: Any = source.data()
+    model = model.lower() if model else fd.models.DEFAULTS[data.unit]
+    fd.models.recipe_for(model, None, settings, data.unit)  # Mistakes are reported before any folder is made.
+    if largest_component and data.unit != "node":
         raise typer.BadParameter("It is for node classification.", param_hint="--largest-component")
     if attention and model != "gat":
         raise typer.BadParameter("Only --model gat has attention weights.", param_hint="--attention")
     if embeddings and model == "label-propagation":
         raise typer.BadParameter("Label propagation has no hidden activations.", param_hint="--embeddings")
-    data = source.data()
     if not data.known.any():
         table = "a table with --nodes, and its" if data.unit == "node" else "their"
         raise ValueError(f"There are no labels to learn from. Give {table} column with --label.")

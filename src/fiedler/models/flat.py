@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -54,7 +54,7 @@ class Block(nn.Module):
         super().__init__()
         widths = [n_in] + [recipe.hidden] * (recipe.layers - 1)
         self.layers = nn.ModuleList(layer(width, recipe.hidden) for width in widths)
-        self.reductions = ("mean", "max", "sum") if recipe.readout == "all" else (recipe.readout,)
+        self.reductions: Any = ("mean", "max", "sum") if recipe.readout == "all" else (recipe.readout,)
         self.width = recipe.layers * recipe.hidden
         self.summary_width = len(self.reductions) * self.width
 

@@ -110,7 +110,7 @@ class Estimator(ABC):
     def _checked(self, data: Any) -> Any:
         if not isinstance(data, self.data_type):
             raise TypeError(
-                f"A {type(self).__name__} takes {self.data_type.__name__}, not {type(data).__name__}. "
+                f"Expected {self.data_type.__name__}, not {type(data).__name__}. "
                 "See fd.read_dataset, fd.read_graphs and fd.datasets.load."
             )
         return data

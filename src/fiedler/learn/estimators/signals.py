@@ -51,7 +51,7 @@ class SignalClassifier(Classifier):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return super().get_params() | {"graph": self.graph}
 
-    def fit(self, X: Any, y: Any = None, on_epoch: OnEpoch = None) -> Self:
+    def fit(self, X: Any, y: Any = None, on_epoch: OnEpoch = None) -> Self:  # type: ignore[override]
         """Train anew, on samples and their labels or on a `SignalData`."""
         if isinstance(X, SignalData):
             if y is not None:
@@ -62,10 +62,10 @@ class SignalClassifier(Classifier):
         classes, codes = np.unique(_labels(y), return_inverse=True)
         held_out = 0.1 if self.settings.get("early_stopping") else 0.0
         splits = stratified_splits(codes, 1 - held_out, held_out, self.random_state)
-        super().fit(SignalData(self.graph, _by_name(X, self.graph), codes, **splits), on_epoch)
+        super().fit(SignalData(self.graph, _by_name(X, self.graph), codes, splits["train"], splits.get("val")), on_epoch)
         return self._adopt(replace(self._model(), target=Classes(classes)))
 
-    def score(self, X: Any, y: Any = None, split: str = "test") -> float:
+    def score(self, X: Any, y: Any = None, split: str = "test") -> float:  # type: ignore[override]
         """The accuracy on samples with these labels, or on a split of a `SignalData`."""
         if isinstance(X, SignalData):
             return super().score(X, split if y is None else y)
