@@ -1,8 +1,10 @@
 import collections
+import gzip
 import hashlib
 import os
 import pickle
 import threading
+import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,7 +14,7 @@ import pytest
 import scipy.sparse
 
 import fiedler as fd
-from fiedler.data.datasets import planetoid
+from fiedler.data.datasets import mnist, planetoid, tu
 from fiedler.data.datasets.unpickler import load_arrays
 
 
@@ -170,3 +172,62 @@ def test_arrays_of_any_order_survive(protocol):
 def test_unknown_name():
     with pytest.raises(ValueError, match="Choose from cora"):
         fd.datasets.load("corra")
+
+
+@pytest.mark.parametrize("name", tu.NAMES)
+def test_tu_data_sets_are_as_numpy_reads_them(data_folder, name):
+    def part(ending):
+        return np.loadtxt(data_folder / "tu" / name.upper() / f"{name.upper()}_{ending}.txt", delimiter=",", ndmin=2)
+
+    data, node_labels = fd.datasets.load(name), part("node_labels")
+    assert (data.name, data.fixed_split) == (name, False)
+    assert data.sizes.tolist() == np.unique(part("graph_indicator"), return_counts=True)[1].tolist()
+    assert [float(data.class_names[label]) for label in data.labels] == part("graph_labels").ravel().tolist()
+    assert {*zip(*data.graph.adjacency.nonzero(), strict=True)} == {*map(tuple, part("A").astype(int) - 1)}
+    features, one_hot = scipy.sparse.csr_array(data.features).toarray(), node_labels == np.unique(node_labels)
+    assert np.array_equal(features[:, -one_hot.shape[1] :], one_hot)
+    if name != "mutag":
+        for ours, theirs in zip(features.T[: -one_hot.shape[1]], part("node_attributes").T, strict=True):
+            assert np.corrcoef(ours, theirs)[0, 1] == pytest.approx(1)
+
+
+def test_an_archive_is_downloaded_and_unpacked_once(server, published, tmp_path, monkeypatch):
+    with zipfile.ZipFile(published / "MUTAG.zip", "w") as archive:
+        parts = {"A": "1, 2\n", "graph_indicator": "1\n1\n2\n", "graph_labels": "1\n-1\n", "node_labels": "0\n1\n1\n"}
+        for ending, text in parts.items():
+            archive.writestr(f"MUTAG/MUTAG_{ending}.txt", text)
+    monkeypatch.setenv("FIEDLER_DATA", str(tmp_path / "nothing"))
+    monkeypatch.setattr(tu, "URL", planetoid.URL)
+    with pytest.raises(FileNotFoundError, match=r"(?s)checksum did not match.*MUTAG\.zip.*MUTAG_A\.txt"):
+        fd.datasets.load("mutag")
+    monkeypatch.setitem(tu.ARCHIVE_CHECKSUMS, "mutag", pooch.file_hash(published / "MUTAG.zip"))
+    assert fd.datasets.load("mutag").sizes.tolist() == [2, 1]
+    go_offline(server)
+    assert fd.datasets.load("mutag").labels.tolist() == [1, 0]
+
+
+def test_mnist_has_its_known_statistics(data_folder):
+    data = fd.datasets.load("mnist")
+    assert (data.fixed_split, data.val[0], data.test[0], data.signals.shape) == (True, 55000, 60000, (70000, 784, 1))
+    assert data.signals[:60000].mean(dtype=float) == pytest.approx(0.1307, abs=1e-4)
+    assert (data.labels[:4].tolist(), data.labels[data.test[:4]].tolist()) == ([5, 0, 4, 1], [7, 2, 1, 0])
+
+
+def test_the_pixel_graph_has_the_closed_form_weights():
+    graph = mnist.pixel_graph()
+    assert graph.n_edges == 3198
+    # The eighth neighbour is sqrt(2) away inside, sqrt(8) in a corner, sqrt(5) beside one, and 2 along a side.
+    sigma = (26**2 * 2**0.5 + 4 * 8**0.5 + 8 * 5**0.5 + 96 * 2) / 784
+    around = graph.adjacency.toarray()[14 * 28 + 14].reshape(28, 28)
+    assert np.count_nonzero(around) == 8
+    assert around[13, 13:16] == pytest.approx(np.exp(-np.array([2, 1, 2]) / sigma**2))
+
+
+@pytest.mark.parametrize("content", [b"", gzip.compress(b"\0\0\x08\x03"), gzip.compress(bytes(1000))[:20]])
+def test_damaged_mnist_files_are_named(tmp_path, monkeypatch, content):
+    (tmp_path / "mnist").mkdir()
+    for name in mnist.CHECKSUMS:
+        (tmp_path / "mnist" / name).write_bytes(content)
+    monkeypatch.setenv("FIEDLER_DATA", str(tmp_path))
+    with pytest.raises(ValueError, match="train-images"):
+        fd.datasets.load("mnist")

@@ -36,6 +36,8 @@ class Labelled:
     unit: ClassVar[str]
     # The training and validation shares of the split that is drawn if none is given.
     default_shares: ClassVar[tuple[float, float] | None] = (0.8, 0.1)
+    fixed_split: bool
+    _shares: tuple[float, float] | None
 
     def __init__(
         self,
@@ -112,8 +114,8 @@ class Labelled:
         self.train: np.ndarray = self._checked_split("train", train)
         self.val: np.ndarray = self._checked_split("val", val)
         self.test: np.ndarray = self._checked_split("test", test)
-        self.fixed_split: bool = any(len(rows) for rows in self.splits.values())
-        self._shares: tuple[float, float] | None = None
+        self.fixed_split = any(len(rows) for rows in self.splits.values())
+        self._shares = None
         for (split, rows), (other, other_rows) in combinations(self.splits.items(), 2):
             if (shared := np.intersect1d(rows, other_rows, assume_unique=True)).size:
                 raise ValueError(

@@ -30,7 +30,7 @@ def restrict(data: NodeData, inside: np.ndarray) -> NodeData:
     new_rows = np.cumsum(inside) - 1
     splits = {name: new_rows[rows[inside[rows]]] for name, rows in data.splits.items() if inside[rows].any()}
     features = data.features[np.flatnonzero(inside)] if data.has_features else None
-    details = data._details() | {"encoder": data.encoder}
+    details: dict[str, Any] = data._details() | {"encoder": data.encoder}
     if data.raw_features is not None:
         details["raw_features"] = data.raw_features.take(np.flatnonzero(inside))
     part = NodeData(data.graph.subgraph(inside), features, data.labels[inside], **splits, **details)

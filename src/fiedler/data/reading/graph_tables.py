@@ -1,12 +1,10 @@
 """Many graphs in one edge list, with a node table and a table of graphs, joined by a column of graph ids."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from ...graph import Graph
 from ...graph.cleaning import Combine
@@ -14,47 +12,20 @@ from ..encoding import Column, FeatureEncoder, RawFeatures
 from ..files.edge_header import Columns, choose_columns, has_header
 from ..files.edges import EdgeList, check_columns, read_edges
 from ..files.frames import Source
-from ..files.ids import as_nodes, merge_spellings, positions_in, read_ids, warn_of_damage
-from ..files.keyed import default_id_column, keyed_by
+from ..files.ids import as_nodes, merge_spellings, read_ids, warn_of_damage
+from ..files.keyed import default_id_column
 from ..files.numbers import looks_numeric
 from ..files.rows import TEXT
-from ..files.table import Table, read_table, simplified
+from ..files.table import read_table, simplified
 from ..labels import Task
 from .members import Members
 from .node_table import Choice, columns_of, find_column, is_name, remembered_widths
 from .safe_columns import fit_encoder
+from .sheets import Sheet, column_of_graphs, number_graphs, read_sheet
 from .targets import read_labels
 
 # With fewer graphs, a category may differ in all of them by chance.
 MIN_NAMED_GRAPHS = 10
-
-
-@dataclass
-class _Sheet:
-    """A table, the positions of the columns that have a role, and the graph of each row."""
-
-    table: Table
-    roles: dict[str, int]
-    graph_ids: pa.Array
-    owners: np.ndarray  # Filled in once all graph ids are known.
-
-    @classmethod
-    def of(cls, table: Table, graph_column: int) -> "_Sheet":
-        return cls(table, {"graph_id": graph_column}, read_ids(table, graph_column), np.empty(0, np.int64))
-
-    def without_roles(self) -> tuple[Table, list[int]]:
-        """The other columns, and their positions."""
-        table = self.table
-        kept = [at for at in range(len(table.columns)) if at not in self.roles.values()]
-        names = table.names and [table.names[at] for at in kept]
-        return replace(table, names=names, columns=[table.columns[at] for at in kept]), kept
-
-    def assign(self, role: str, position: int) -> None:
-        for other, taken in self.roles.items():
-            if taken == position:
-                name = self.table.name(position)
-                raise ValueError(f"{self.table.path}: column {name} cannot be both {other}= and {role}=.")
-        self.roles[role] = position
 
 
 def read_graph_tables(
@@ -80,14 +51,14 @@ def read_graph_tables(
     table = read_table(
         edges, lambda top: is_name(graph_id) or has_header(top, columns), header=header, sheet="edges", **text_options
     )
-    edge_sheet = _Sheet.of(table, find_column(table, graph_id, "graph_id"))
+    edge_sheet = Sheet.of(table, find_column(table, graph_id, "graph_id"))
     key = (table.names and table.names[edge_sheet.roles["graph_id"]]) or graph_id
-    node_sheet = None if nodes is None else _read_sheet(nodes, "nodes", edge_sheet, key, [id, label, split])
-    graph_sheet = None if graphs is None else _read_sheet(graphs, "graphs", edge_sheet, key, [label, split])
+    node_sheet = None if nodes is None else read_sheet(nodes, "nodes", edge_sheet, key, [id, label, split])
+    graph_sheet = None if graphs is None else read_sheet(graphs, "graphs", edge_sheet, key, [label, split])
     sheets = [sheet for sheet in (graph_sheet, node_sheet, edge_sheet) if sheet is not None]
-    ids = _number_graphs(sheets)
+    ids = number_graphs(sheets)
     label_column, split_column = (
-        None if choice is None else _column_of_graphs(sheets, choice, role, ids)
+        None if choice is None else column_of_graphs(sheets, choice, role, ids)
         for role, choice in (("label", label), ("split", split))
     )
 
@@ -108,84 +79,25 @@ def read_graph_tables(
         rows = _rows_of_nodes(node_sheet, edge_sheet, places, ends, len(owners), notes)
         every = columns_of(node_sheet.table)
         raw = replace(raw, columns=[every[at].take(rows) for at in node_sheet.without_roles()[1]])
+        if node_sheet.roles.keys() & {"label", "split"}:  # Later, either could be taken for the ids.
+            reading["options"]["id"] = every[node_sheet.roles["id"]].name
         reading |= remembered_widths(node_sheet.table, node_sheet.roles.get("label"))
         left_out = _ruled_out(raw, owners, len(ids), {"the label": label_column, "the split": split_column})
         left_out |= {every[find_column(node_sheet.table, choice, "ignore")].name: "as asked" for choice in ignore}
     labels, class_names = (None, None) if label_column is None else read_labels(label_column, task, notes, "graph")
     if encoder is None:
-        targets = (
-            (None, None) if label_column is None or labels is None else (label_column.take(owners), labels[owners])
+        label_of_nodes, node_labels = (
+            label_column and label_column.take(owners),
+            None if labels is None else labels[owners],
         )
-        encoder = fit_encoder(raw, [names, ids.take(owners)], *targets, left_out, notes)
+        encoder = fit_encoder(raw, [names, ids.take(owners)], label_of_nodes, node_labels, left_out, notes)
     label_name = label_column.name if label_column else None
     return Members(
         graph, as_nodes(names), raw, encoder, sizes, as_nodes(ids), labels, class_names, label_name, split_column
     )
 
 
-def _read_sheet(source: Source, kind: str, edges: _Sheet, key: Choice, choices: Sequence[Choice | None]) -> _Sheet:
-    """The table of "nodes" or of "graphs". The second may also have its ids under `id`, or first."""
-    names = {simplified(str(choice)) for choice in (key, "id", *choices) if choice is not None and is_name(choice)}
-
-    def has_names(table: Table) -> bool:
-        first = pa.array(table.row(0), TEXT)
-        if names.intersection(map(simplified, table.row(0))):
-            return True
-        if looks_numeric(first).any() or (positions_in(first, edges.graph_ids) >= 0).any():
-            return False
-        if edges.table.names:
-            return True
-        raise table.error(0, None, "this may be data or the columns' names. Give all the files a header.")
-
-    table = read_table(source, has_names, may_be_one_column=kind == "graphs", sheet=kind)
-    if kind == "nodes" or (is_name(key) and simplified(str(key)) in map(simplified, table.names or [])):
-        position = find_column(table, key, "graph_id")
-    else:
-        position = default_id_column(table, edges.graph_ids)
-    if kind == "graphs":
-        keyed_by(table, position)
-    return _Sheet.of(table, position)
-
-
-def _number_graphs(sheets: list[_Sheet]) -> pa.Array:
-    """The distinct graph ids. Each sheet learns its rows' places among them."""
-    given = pa.concat_arrays([sheet.graph_ids for sheet in sheets]).dictionary_encode()
-    if not len(given):
-        raise ValueError(f"{sheets[-1].table.path}: there is a header, but no edge below it.")
-    ids, places = merge_spellings(given.dictionary)
-    warn_of_damage(sheets[-1].table.path, ids, "graph")
-    stops = np.cumsum([len(sheet.table) for sheet in sheets])
-    for sheet, owners in zip(sheets, np.split(places[given.indices.to_numpy()], stops[:-1]), strict=True):
-        sheet.owners = owners.astype(np.int64)
-    return ids
-
-
-def _column_of_graphs(sheets: list[_Sheet], choice: Choice, role: str, ids: pa.Array) -> Column:
-    """One cell for each graph, from the first sheet that has the column. Its filled cells must agree."""
-    name = simplified(str(choice))
-    having = [sheet for sheet in sheets if is_name(choice) and name in map(simplified, sheet.table.names or [])]
-    sheet, *others = having or sheets[:1]
-    sheet.assign(role, find_column(sheet.table, choice, role))
-    column = columns_of(sheet.table)[sheet.roles[role]]
-    if sheets[-1] is not sheet and any(other is sheets[-1] for other in others):  # A copy must not become weights.
-        sheets[-1].assign(role, find_column(sheets[-1].table, choice, role))
-    filled = np.flatnonzero(np.array(pc.not_equal(column.cells, "")))
-    owners, firsts = np.unique(sheet.owners[filled], return_index=True)
-    rows = np.full(len(ids), -1)
-    rows[owners] = filled[firsts]
-    expected = rows[sheet.owners[filled]]
-    if (row := pc.index(pc.equal(column.cells.take(filled), column.cells.take(expected)), False).as_py()) >= 0:
-        here, there, table = filled[row], expected[row], column.table
-        raise table.error(
-            here,
-            0,
-            f"graph {ids[sheet.owners[here]].as_py()!r} has the {role} {column.cells[here].as_py()!r}, but on "
-            f"{table.unit} {table.lines[there]} it has {column.cells[there].as_py()!r}. Give each graph one.",
-        )
-    return column.take(rows)
-
-
-def _read_edges(sheet: _Sheet, columns: Columns | None, header: bool | None) -> tuple[EdgeList, Columns | None]:
+def _read_edges(sheet: Sheet, columns: Columns | None, header: bool | None) -> tuple[EdgeList, Columns | None]:
     """Also the `columns` that a model must remember, lest a label that it is not told of be read as an edge's."""
     table, (rest, kept) = sheet.table, sheet.without_roles()
     if len(kept) < 2:
@@ -198,7 +110,7 @@ def _read_edges(sheet: _Sheet, columns: Columns | None, header: bool | None) -> 
     return read_edges(table, [at + 1 for at in chosen], header), columns and list(columns)
 
 
-def _read_node_ids(sheet: _Sheet, id: Choice | None, known: pa.Array) -> pa.Array:
+def _read_node_ids(sheet: Sheet, id: Choice | None, known: pa.Array) -> pa.Array:
     rest, kept = sheet.without_roles()
     if not kept:
         raise ValueError(f"{sheet.table.path}: there is no column of node ids. Add one called 'id'.")
@@ -207,7 +119,7 @@ def _read_node_ids(sheet: _Sheet, id: Choice | None, known: pa.Array) -> pa.Arra
 
 
 def _number_nodes(
-    edges: _Sheet, listed: EdgeList, nodes: _Sheet | None, node_ids: pa.Array
+    edges: Sheet, listed: EdgeList, nodes: Sheet | None, node_ids: pa.Array
 ) -> tuple[pa.Array, np.ndarray, np.ndarray, np.ndarray]:
     """Each node's own id and graph, then the nodes at the edges' ends, (2, n), and those of the node table's rows."""
     names, places = merge_spellings(pa.concat_arrays([listed.ids, node_ids]))
@@ -219,7 +131,7 @@ def _number_nodes(
     return names.take(keys % len(names)), keys // len(names), ends.reshape(2, -1), rest
 
 
-def _check_graph_table(sheet: _Sheet, others: list[_Sheet], sizes: np.ndarray, notes: list[str]) -> None:
+def _check_graph_table(sheet: Sheet, others: list[Sheet], sizes: np.ndarray, notes: list[str]) -> None:
     if (empty := np.flatnonzero(sizes[sheet.owners] == 0)).size:
         raise sheet.table.error(
             empty[0],
@@ -233,7 +145,7 @@ def _check_graph_table(sheet: _Sheet, others: list[_Sheet], sizes: np.ndarray, n
 
 
 def _rows_of_nodes(
-    sheet: _Sheet, edges: _Sheet, places: np.ndarray, ends: np.ndarray, n_nodes: int, notes: list[str]
+    sheet: Sheet, edges: Sheet, places: np.ndarray, ends: np.ndarray, n_nodes: int, notes: list[str]
 ) -> np.ndarray:
     """The node table's row for each node, or -1."""
     table, rows = sheet.table, np.full(n_nodes, -1)
