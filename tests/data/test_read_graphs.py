@@ -162,6 +162,7 @@ def test_a_split_column_fixes_the_split(tmp_path):
         ({}, {"label": "g"}, "both graph_id= and label="),
         ({}, {"columns": ["g", "target"]}, "both graph_id= and columns="),
         ({"nodes": None}, {}, "graphs.csv, line 4.*'z' has no nodes in edges.csv"),
+        ({"graphs": "g,toxic\n"}, {}, "graphs.csv: there is a header, but no graphs"),
         ({"nodes": "id,kind\n1,C\n"}, {}, "nodes.csv: there is no column 'g'"),
         ({"nodes": "g,id\nz,1\n"}, {}, "nodes.csv has none of the nodes of edges.csv"),
         ({"nodes": TABLES["nodes"] + "y,2,O\n"}, {}, "nodes.csv, line 8.*also on line 5"),

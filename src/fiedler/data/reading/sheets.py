@@ -60,6 +60,8 @@ def read_sheet(source: Source, kind: str, edges: Sheet, key: Choice, choices: Se
         raise table.error(0, None, "this may be data or the columns' names. Give all the files a header.")
 
     table = read_table(source, has_names, may_be_one_column=kind == "graphs", sheet=kind)
+    if not len(table):
+        raise ValueError(f"{table.path}: there is a header, but no {kind} below it.")
     if kind == "nodes" or (is_name(key) and simplified(str(key)) in map(simplified, table.names or [])):
         position = find_column(table, key, "graph_id")
     else:

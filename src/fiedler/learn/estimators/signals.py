@@ -62,7 +62,9 @@ class SignalClassifier(Classifier):
         classes, codes = np.unique(_labels(y), return_inverse=True)
         held_out = 0.1 if self.settings.get("early_stopping") else 0.0
         splits = stratified_splits(codes, 1 - held_out, held_out, self.random_state)
-        super().fit(SignalData(self.graph, _by_name(X, self.graph), codes, splits["train"], splits.get("val")), on_epoch)
+        super().fit(
+            SignalData(self.graph, _by_name(X, self.graph), codes, splits["train"], splits.get("val")), on_epoch
+        )
         return self._adopt(replace(self._model(), target=Classes(classes)))
 
     def score(self, X: Any, y: Any = None, split: str = "test") -> float:  # type: ignore[override]
