@@ -44,6 +44,16 @@ def test_other_products_match_numpy(rng, n_rows, width):
     close(dense.transposed_product(x, y), x.T.astype(float) @ y)
 
 
+def test_few_rows_times_a_large_transposed_weight(rng):
+    x, weight, y = rng.random((5, 70)), rng.random((90, 70)).T, rng.random((5, 90))
+    close(dense.product(x, weight), x @ weight)
+    close(dense.product(x, weight, y[:1]), x @ weight + y[:1])
+    expected = x @ weight + y
+    close(dense.product(x, weight, y, y), expected)
+    with pytest.raises(ValueError, match="Expected"):
+        dense.product(x[:, 1:], weight)
+
+
 def test_step_refuses_what_does_not_fit(rng):
     matrix, pattern = random_matrix(rng, (5, 5), 0.5, np.float64)
     x = np.ones((5, 2))

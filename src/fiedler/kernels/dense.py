@@ -27,9 +27,12 @@ def product(
 ) -> np.ndarray:
     """`x @ weight + addend`. The addend is one row or a whole block, and may be `out`."""
     (n_rows, inner), width = x.shape, weight.shape[-1]
-    weight = readable(weight, inner, width, x.dtype)
     addend = readable(addend, 1 if addend is None or len(addend) == 1 else n_rows, width, x.dtype)
     out = writable(out, n_rows, width, x.dtype)
+    if weight.flags.f_contiguous and 0 < 4 * n_rows < min(inner, width):
+        # Transposing these few rows, and their result, costs less than transposing the weight.
+        return np.add(product(weight.T, x.T).T, addend if len(addend) else 0, out=out)
+    weight = readable(weight, inner, width, x.dtype)
     _product.by_panel(n_rows, 1 + inner // 3, (x,), (weight, addend, out), _panel_vectors())
     return out
 

@@ -32,7 +32,7 @@ class Projection(NamedTuple):
             values = self._activated(x, self.mask)
             return [None if w is None else sparse.step(self.pattern, values, w, bias=bias) for w in weights]
         outs = [None if w is None else allocate(len(x), w.shape[1], x.dtype) for w in weights]
-        used = [(np.ascontiguousarray(w), out) for w, out in zip(weights, outs, strict=True) if out is not None]
+        used = [(w, out) for w, out in zip(weights, outs, strict=True) if out is not None]
         for rows, mask in self._pieces(x):
             piece = self._activated(x[rows], mask)
             for weight, out in used:
@@ -54,7 +54,6 @@ class Projection(NamedTuple):
             return activate_backward(to_values, values, self.activation, self.mask), to_weights
 
         to_x = allocate(len(x), x.shape[1], x.dtype) if used else None
-        used = [(gradient, np.ascontiguousarray(weight.T)) for gradient, weight in used]
         totals: list[Any] = [None] * len(weights)
         for rows, mask in self._pieces(x):
             piece = self._activated(x[rows], mask)
@@ -65,7 +64,7 @@ class Projection(NamedTuple):
             if to_x is not None:
                 to_piece = to_x[rows]
                 for k, (gradient, weight) in enumerate(used):
-                    dense.product(gradient[rows], weight, to_piece if k else None, to_piece)
+                    dense.product(gradient[rows], weight.T, to_piece if k else None, to_piece)
                 if self._changes_input:
                     activate_backward(to_piece, piece, self.activation, mask, to_piece)
         return to_x, totals
