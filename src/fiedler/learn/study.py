@@ -88,6 +88,8 @@ def study(
     models = [models] if isinstance(models, str) else list(models)
     if runs < 2 or not models:
         raise ValueError("A study needs a model, and at least 2 runs for its intervals.")
+    if not isinstance(data, NodeData):
+        raise ValueError("The study is of node classification, but this data has graphs or signals to classify.")
     classifiers = {model: NodeClassifier(model, random_state=seed, **settings) for model in models}
     inside = components(data.graph, "spectral") == 0
     if empty := [name for name, rows in data.splits.items() if not inside[rows].any()]:

@@ -8,7 +8,6 @@ import scipy.sparse
 from ..graph import Graph
 from ..graph.groups import count_groups, ranks_within
 from .eigen import Spectrum
-from .eigen.by_component import DENSE_NODES
 from .embedding import TOL
 from .memory import check_memory
 
@@ -35,22 +34,13 @@ def cluster_basis(graph: Graph, clusters: np.ndarray, n_vectors: int) -> scipy.s
         source, target, weight = graph.edges
         inside = clusters[source] == clusters[target]
         induced = Graph.from_edges(source[inside], target[inside], weight[inside], np.arange(graph.n_nodes))
-        spectrum = _RepeatableSpectrum(induced, "combinatorial", TOL)
+        spectrum = Spectrum(induced, "combinatorial", TOL)
         owners = np.empty(len(spectrum.sizes), np.int64)
         owners[spectrum.labels] = clusters
         entries += [*_contrasts(spectrum, owners, n_vectors), *_oscillations(spectrum, owners, n_vectors)]
     nodes, numbers, values = map(np.concatenate, zip(*entries, strict=True))
     shape = count_groups(clusters) * n_vectors, graph.n_nodes
     return _oriented(scipy.sparse.csr_array((values, (clusters[nodes] * n_vectors + numbers, nodes)), shape), graph)
-
-
-class _RepeatableSpectrum(Spectrum):
-    """Solves a small component in full, alone as in a stack, so that a repeated eigenvalue gets the same vectors."""
-
-    def _solve(self, matrix: scipy.sparse.csr_array, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        size = nodes.shape[1]
-        values, vectors = super()._solve(matrix, nodes, size - 1 if size <= DENSE_NODES else count)
-        return values[:, :count], vectors[:, :, :count].copy()
 
 
 def _contrasts(spectrum: Spectrum, owners: np.ndarray, n_vectors: int) -> Iterator[Entries]:

@@ -115,7 +115,8 @@ def _dense_eigenpairs(matrix: scipy.sparse.csr_array, null: np.ndarray, count: i
     largest = matrix.diagonal().reshape(number, size).max(axis=1, keepdims=True)
     stack = (-largest * null)[:, :, None] * null[:, None, :]
     stack[entries.row // size, entries.row % size, entries.col % size] += entries.data
-    if number == 1 and count < size // 5:
+    # A small component takes one route alone or in a stack, so a repeated eigenvalue gets the same vectors.
+    if size > DENSE_NODES and count < size // 5:
         values, vectors = scipy.linalg.eigh(stack[0].T, subset_by_index=(1, count), overwrite_a=True)
         return values[None], vectors[None]
     values, vectors = np.linalg.eigh(stack)
