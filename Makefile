@@ -20,9 +20,11 @@ benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.analysis
 	$(BIN)/python -m benchmarks.plain
+	$(BIN)/python -m benchmarks.pooling
 
 accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.classifiers
 
 study: .venv/installed
 	$(BIN)/python -m benchmarks.study

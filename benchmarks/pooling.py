@@ -105,7 +105,8 @@ class GraphPeer(Peer):
         nodes = torch.cat(outputs[1:], 1), batch.batch, batch.num_graphs
         sums = pyg.global_add_pool(*nodes)
         means = sums / batch.ptr.diff()[:, None]
-        return self.classify(torch.cat([means, pyg.global_max_pool(*nodes), SUM_SCALE * sums], 1))
+        readouts = means, pyg.global_max_pool(*nodes), SUM_SCALE * sums
+        return self.classify(torch.stack([one.unflatten(1, (len(self.layers), -1)) for one in readouts], 2).flatten(1))
 
 
 def edges_of(graph, copies=1):

@@ -42,10 +42,10 @@ def test_rmsprop_matches_torch_and_a_snapshot_resumes_exactly(rng):
         if step == 3:  # A detour, undone.
             snapshot = optimizer.snapshot(with_moments=True)
             sum(parameter.sum() for parameter in ours.parameters()).backward()
-            optimizer.step(0.05)
+            optimizer.step()
             optimizer.restore(snapshot)
         for one, other in zip(ours.parameters(), theirs.parameters(), strict=True):
             one.grad = other.grad = torch.randn_like(one)
-        optimizer.step(0.05)
+        optimizer.step()
         reference.step()
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())

@@ -111,3 +111,12 @@ def test_mistakes_are_named(call, message):
 def test_a_basis_beyond_memory_is_refused():
     with pytest.raises(MemoryError, match="fewer vectors"):
         EigenPool(None)(torch.ones(10**6, 1), fd.generators.path(10**6), np.zeros(10**6, int))
+
+
+@pytest.mark.parametrize("shape", [(7, 3), (2, 7, 19)])
+def test_several_reductions_at_once_equal_each_alone(shape):
+    x, groups = torch.randn(shape, dtype=torch.float64, requires_grad=True), [0, 3, 0, 1, 1, 3, 0]
+    kinds = ["mean", "max", "sum"]
+    separate = torch.cat([fd.nn.pool(x, groups, kind) for kind in kinds], -1)
+    torch.testing.assert_close(fd.nn.pool(x, groups, kinds), separate)
+    assert torch.autograd.gradcheck(lambda x: fd.nn.pool(x, groups, kinds), x)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -27,7 +27,9 @@ def study(
 ) -> None:
     """Compare training on the largest component with training on the whole graph, on the same test nodes."""
     names = list(dict.fromkeys(name.strip().lower() for name in models.split(",")))
-    datasets = {source: DataSource(source, nodes, label=label, features=features).data() for source in sources}
+    datasets: dict[str, Any] = {
+        source: DataSource(source, nodes, label=label, features=features).data() for source in sources
+    }
     with progress_bar() as progress:
         task = progress.add_task("studying", total=len(datasets) * len(names) * runs)
         results = {

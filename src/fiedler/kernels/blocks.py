@@ -12,6 +12,7 @@ from .tiles import CACHE_LINE_BYTES
 
 # The C allocator recycles smaller blocks well, and aligning them repays less than it costs.
 MIN_MANAGED_BYTES = 1 << 16
+MAX_ROUNDED_BYTES = 1 << 22
 
 # Pairs of memory and the offset of its first cache line, smallest first.
 _pool: ContextVar[list[tuple[np.ndarray, int]] | None] = ContextVar("pool", default=None)
@@ -38,9 +39,10 @@ def allocate(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
         return np.empty((rows, columns), dtype)
     pool = _pool.get()
     for entry in pool or ():
-        if size <= len(entry[0]) <= 1.5 * size and _references(entry) == _UNUSED:
+        if size <= len(entry[0]) <= 2 * size and _references(entry) == _UNUSED:
             return np.ndarray((rows, columns), dtype, *entry)
-    memory = np.empty(size, np.uint8)
+    # Mini-batches differ a little in size. Rounding up lets them share blocks.
+    memory = np.empty(1 << size.bit_length() if pool is not None and size < MAX_ROUNDED_BYTES else size, np.uint8)
     entry = memory, -memory.ctypes.data % CACHE_LINE_BYTES
     if pool is not None:
         pool.append(entry)

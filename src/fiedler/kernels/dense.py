@@ -9,7 +9,7 @@ import numpy as np
 from .blocks import readable, writable, zeros
 from .runtime import Kernel, jit
 from .sparse import add_partial_sums, count_partial_sums
-from .tiles import Tile, at, fill, load, register_bytes, store
+from .tiles import Tile, at, fill, lanes, load, register_bytes, store
 
 # Rows of the tall blocks that `transposed_product` keeps in the first-level cache at a time.
 CHUNK_ROWS = 64
@@ -29,11 +29,11 @@ def product(
     (n_rows, inner), width = x.shape, weight.shape[-1]
     addend = readable(addend, 1 if addend is None or len(addend) == 1 else n_rows, width, x.dtype)
     out = writable(out, n_rows, width, x.dtype)
-    if weight.flags.f_contiguous and 0 < 4 * n_rows < min(inner, width):
+    if weight.flags.f_contiguous and 0 < 2 * n_rows * (inner + width) < inner * width:
         # Transposing these few rows, and their result, costs less than transposing the weight.
         return np.add(product(weight.T, x.T).T, addend if len(addend) else 0, out=out)
     weight = readable(weight, inner, width, x.dtype)
-    _product.by_panel(n_rows, 1 + inner // 3, (x,), (weight, addend, out), _panel_vectors())
+    _product.by_panel(n_rows, 1 + inner // 3, (x,), (weight, addend, out), _panel_vectors(), loops=True)
     return out
 
 
@@ -53,7 +53,8 @@ def transposed_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 def _product(
     zero: Tile, start: int, stop: int, x: np.ndarray, weight: np.ndarray, initial: np.ndarray, out: np.ndarray
 ) -> None:
-    _multiply(zero, start, stop, x, weight, initial, out)
+    for column in range(0, out.shape[1], lanes(zero)):
+        _multiply(zero, start, stop, x, weight[:, column:], initial[:, column:], out[:, column:])
 
 
 @Kernel

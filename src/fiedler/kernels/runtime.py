@@ -87,15 +87,20 @@ class Kernel:
         fixed: tuple[Any, ...],
         blocks: tuple[np.ndarray, ...],
         vectors: int = 8,
+        loops: bool = False,
     ) -> None:
-        """Run on the columns of `blocks` in panels of at most `vectors` registers, as wide as the last block."""
+        """Run on the columns of `blocks` in panels of at most `vectors` registers, as wide as the last block.
+
+        A kernel that `loops` over columns itself gets all the whole panels in one call, which threads can share.
+        """
         columns, dtype = blocks[-1].shape[1], blocks[-1].dtype
         widest = vectors * register_bytes() // dtype.itemsize
         if 0 < columns <= widest:
             return self(tile_for(dtype, columns), rows, cost, *fixed, *blocks)
-        for first in range(0, columns, widest):
-            panels = [block[:, first : first + widest] for block in blocks]
-            self(tile_for(dtype, min(widest, columns - first)), rows, cost, *fixed, *panels)
+        stride = columns // widest * widest if loops and columns else widest
+        for first in range(0, columns, stride):
+            panels, width = [block[:, first : first + stride] for block in blocks], min(stride, columns - first)
+            self(tile_for(dtype, min(widest, width)), rows, cost * -(-width // widest), *fixed, *panels)
 
 
 def _run_parallel(entry: int, rows: int | np.ndarray, threads: int) -> None:

@@ -6,9 +6,9 @@ from .blocks import readable, writable, zeros
 from .pattern import Pattern
 from .runtime import MIN_PARALLEL_WORK, Kernel, share
 from .tile_math import lane_sum
-from .tiles import CACHE_LINE_BYTES, Tile, at, fill, load, prefetch, store
+from .tiles import CACHE_LINE_BYTES, Tile, at, fill, lanes, load, prefetch, store
 
-# A block larger than this leaves the core's own cache, so its rows are fetched LOOKAHEAD entries early.
+# A panel larger than this leaves the core's own cache, so its rows are fetched LOOKAHEAD entries early.
 PREFETCH_ABOVE_BYTES = 1 << 21
 LOOKAHEAD = 16
 MAX_PARTIAL_SUMS = 16
@@ -45,8 +45,9 @@ def step(
     addend, bias = readable(addend, n_rows, width, dtype), readable(bias, 1, width, dtype)
     out = writable(out, n_rows, width, dtype)
     fixed = pattern.indptr, pattern.indices, pattern.check(values), float(a), float(b), float(c)
-    far = x.nbytes > PREFETCH_ABOVE_BYTES
-    _step.by_panel(pattern.indptr, 1, (*fixed, far), (x, previous, addend, readable(gain, 1, width, dtype), bias, out))
+    far = n_columns * min(x.itemsize * width, 8 * CACHE_LINE_BYTES) > PREFETCH_ABOVE_BYTES
+    blocks = x, previous, addend, readable(gain, 1, width, dtype), bias, out
+    _step.by_panel(pattern.indptr, 1, (*fixed, far), blocks, loops=True)
     return out
 
 
@@ -70,23 +71,25 @@ def _step(
     out: np.ndarray,
 ) -> None:
     last = len(indices) - 1
-    for row in range(start, stop):
-        total = zero
-        for entry in range(at(indptr, row), at(indptr, row + 1)):
-            if far:
-                prefetch(zero, x, at(indices, min(entry + LOOKAHEAD, last)))
-            total += fill(zero, at(values, entry)) * load(zero, x, at(indices, entry), 0)
-        total *= fill(zero, a)
-        if b != 0:
-            total += fill(zero, b) * load(zero, x, row, 0)
-        if len(previous):
-            total += fill(zero, c) * load(zero, previous, row, 0)
-        if len(addend):
-            term = load(zero, addend, row, 0)
-            total += load(zero, gain, 0, 0) * term if len(gain) else term
-        if len(bias):
-            total += load(zero, bias, 0, 0)
-        store(total, out, row, 0)
+    for column in range(0, out.shape[1], lanes(zero)):
+        panel = x[:, column:]
+        for row in range(start, stop):
+            total = zero
+            for entry in range(at(indptr, row), at(indptr, row + 1)):
+                if far:
+                    prefetch(zero, panel, at(indices, min(entry + LOOKAHEAD, last)))
+                total += fill(zero, at(values, entry)) * load(zero, panel, at(indices, entry), 0)
+            total *= fill(zero, a)
+            if b != 0:
+                total += fill(zero, b) * load(zero, panel, row, 0)
+            if len(previous):
+                total += fill(zero, c) * load(zero, previous, row, column)
+            if len(addend):
+                term = load(zero, addend, row, column)
+                total += load(zero, gain, 0, column) * term if len(gain) else term
+            if len(bias):
+                total += load(zero, bias, 0, column)
+            store(total, out, row, column)
 
 
 def transposed_product(pattern: Pattern, values: np.ndarray, y: np.ndarray) -> np.ndarray:

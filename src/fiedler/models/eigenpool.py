@@ -1,8 +1,8 @@
 """EigenPooling: Ma, Wang, Aggarwal and Tang, "Graph Convolutional Networks with EigenPooling" (2019)."""
 
 from dataclasses import dataclass
-from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from ..nn import EigenPool, GCNConv, GraphBatch
@@ -34,11 +34,10 @@ class EigenGCN(GraphNetwork):
         return [first, *(Block(pooled_width, self.recipe, self.layer) for _ in range(self.recipe.levels))]
 
     def summaries(self, x: Features, batch: GraphBatch) -> list[Tensor]:
-        summaries = []
-        block: Any
-        for level, block in enumerate(self.blocks):
-            if level:
-                x, batch = self.pool(x, batch)
-            out = x = block(x, batch)
-            summaries += block.summary(out, batch)
+        first, *later = self.blocks
+        outputs, summaries = first(x, batch)
+        for block in later:
+            x, batch = self.pool(torch.cat(outputs, 1), batch)
+            outputs, more = block(x, batch)
+            summaries += more
         return summaries

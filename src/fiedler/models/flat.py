@@ -26,14 +26,14 @@ class GraphRecipe(Training):
     layers: int = 3
     dense: int = 128
     readout: Literal["sum", "mean", "max", "all"] = "all"
-    batch_size: int = 32
+    batch_size: int = 64
     lr: float = 0.003
     weight_decay: float = 0.0
     max_epochs: int = 500
     stopping: Literal["window", "window-best", "best", "patience", "loss-patience", "accuracy-patience"] = (
         "accuracy-patience"
     )
-    patience: int = 50
+    patience: int = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +48,7 @@ SUM_SCALE = 1 / 30
 
 
 class Block(nn.Module):
-    """Convolutions with ReLU, whose outputs go side by side. Nothing is normalised across a batch."""
+    """Convolutions with ReLU. Nothing is normalised across a batch."""
 
     def __init__(self, n_in: int, recipe: GraphRecipe, layer: Callable[[int, int], nn.Module]) -> None:
         super().__init__()
@@ -56,18 +56,16 @@ class Block(nn.Module):
         self.layers = nn.ModuleList(layer(width, recipe.hidden) for width in widths)
         self.reductions: Any = ("mean", "max", "sum") if recipe.readout == "all" else (recipe.readout,)
         self.width = recipe.layers * recipe.hidden
-        self.summary_width = len(self.reductions) * self.width
+        scales = [SUM_SCALE if how == "sum" else 1.0 for how in self.reductions]
+        self.scales = [scale for scale in scales for _ in range(recipe.hidden)] * recipe.layers
 
-    def forward(self, x: Features, batch: GraphBatch) -> Tensor:
+    def forward(self, x: Features, batch: GraphBatch) -> tuple[list[Tensor], list[Tensor]]:
+        """Each layer's output, and its readout."""
         outputs = []
         for layer in self.layers:
-            x = dropout(layer(x, batch), 0.0, activation="relu")
+            x = layer(x, batch).relu_()
             outputs.append(x)
-        return torch.cat(outputs, 1)
-
-    def summary(self, x: Tensor, batch: GraphBatch) -> list[Tensor]:
-        """The readouts of the block's output."""
-        return [pool(x, batch, how) * SUM_SCALE if how == "sum" else pool(x, batch, how) for how in self.reductions]
+        return outputs, [pool(output, batch, self.reductions) for output in outputs]
 
 
 class GraphNetwork(Trainable):
@@ -85,8 +83,9 @@ class GraphNetwork(Trainable):
 
     def __init__(self, n_features: int, n_classes: int, recipe: GraphRecipe | None = None) -> None:
         super().__init__(n_classes, recipe)
-        self.blocks = nn.ModuleList(self.build_blocks(n_features))
-        self.dense = Linear(sum(block.summary_width for block in self.blocks), self.recipe.dense)  # type: ignore[misc]
+        self.blocks = nn.ModuleList(blocks := self.build_blocks(n_features))
+        self._scales = torch.tensor([scale for block in blocks for scale in block.scales], device="cpu")
+        self.dense = Linear(len(self._scales), self.recipe.dense)
         self.last = Linear(self.recipe.dense, n_classes)
 
     @abstractmethod
@@ -98,13 +97,11 @@ class GraphNetwork(Trainable):
 
     def summaries(self, x: Features, batch: GraphBatch) -> list[Tensor]:
         """The readouts of every block."""
-        (block,) = self.blocks
-        assert isinstance(block, Block)
-        return block.summary(block(x, batch), batch)
+        return self.blocks[0](x, batch)[1]
 
     def embed(self, x: Features, batch: GraphBatch) -> Tensor:
         """The input of the last layer."""
-        hidden = self.dense(torch.cat(self.summaries(x, batch), 1))
+        hidden = self.dense(torch.cat(self.summaries(x, batch), 1) * self._scales)
         return dropout(hidden, self.recipe.dropout, self.training, activation="relu")
 
     def forward(self, x: Features, batch: GraphBatch) -> Tensor:

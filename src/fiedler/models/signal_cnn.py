@@ -1,6 +1,5 @@
 """Networks for many signals on one graph, as in Defferrard, Bresson and Vandergheynst (2016)."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Literal
@@ -98,8 +97,8 @@ class SignalNetwork(Trainable):
         """A new convolution on this graph."""
         raise NotImplementedError
 
-    def penalized(self) -> Iterable[nn.Parameter]:
-        return [*self.last.parameters(), *(self.dense.parameters() if self.dense else ())]
+    def decay_and_rate(self, parameter: str) -> tuple[float, float]:
+        return 0.0 if parameter.startswith("layers.") else self.recipe.weight_decay, self.recipe.lr
 
     def embed(self, x: Tensor) -> Tensor:
         """The input of the last layer."""

@@ -1,6 +1,6 @@
 """Sums, means and maxima over groups of nodes: pooling by cluster, and the readout of whole graphs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, get_args
 
 import numpy as np
@@ -9,14 +9,11 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ..graph.groups import count_groups, whole_numbers
-from ..kernels import sparse
-from ..kernels.blocks import allocate
-from ..kernels.maxima import maxima, maxima_backward
+from ..kernels import reductions
 from ..kernels.pattern import Pattern
 from .batch import GraphBatch
-from .bridge import array, opaque_to_compiler, refuse_second_derivatives, run, widened
+from .bridge import array, opaque_to_compiler, refuse_second_derivatives, run, tensors, widened
 from .features import Features, as_features, realize
-from .fixed_map import apply_map
 from .graph_input import count_nodes
 
 Reduce = Literal["sum", "mean", "max"]
@@ -40,16 +37,22 @@ class Groups:
             raise ValueError(f"n_groups is {n_groups:,}, but a node is in group {needed - 1:,}.")
         self.n_nodes, self.n_groups = len(self.labels), needed if n_groups is None else n_groups
         self.sizes = np.bincount(self.labels, minlength=self.n_groups)
+        self._divisors = np.maximum(self.sizes, 1)[:, None].astype(np.float32)
         members = np.argsort(self.labels, kind="stable")
         self.pattern = Pattern(np.append(0, self.sizes.cumsum()), members, (self.n_groups, self.n_nodes))
 
+    def scaled(self, sums: np.ndarray, kind: Reduce) -> np.ndarray:
+        """Sums as they are, or as means."""
+        return sums / self._divisors if kind == "mean" else sums
+
 
 @opaque_to_compiler
-def pool(x: Features, groups: GraphBatch | Groups | ArrayLike, reduce: Reduce = "mean") -> Tensor:
+def pool(x: Features, groups: GraphBatch | Groups | ArrayLike, reduce: Reduce | Sequence[Reduce] = "mean") -> Tensor:
     """The "sum", "mean" or "max" over each group, from `(..., n_nodes, channels)` to `(..., n_groups, channels)`.
 
     The groups are the graphs of a `GraphBatch`, or come from a vector of group numbers, which `Groups` prepares
     for repeated use. An empty group gives zeros. Nodes that tie for a maximum share its gradient equally.
+    With a list of reductions, their results go side by side on the last axis.
 
     Examples
     --------
@@ -57,15 +60,16 @@ def pool(x: Features, groups: GraphBatch | Groups | ArrayLike, reduce: Reduce = 
     >>> fd.nn.pool(torch.tensor([[-1.0], [-3.0], [5.0]]), [0, 0, 1], "max").ravel()
     tensor([-1.,  5.])
     """
-    if reduce not in get_args(Reduce):
-        raise ValueError(f"Unknown reduce={reduce!r}. Choose from {', '.join(get_args(Reduce))}.")
+    kinds = (reduce,) if isinstance(reduce, str) else tuple(reduce)
+    if not kinds or len(set(kinds) & set(get_args(Reduce))) < len(kinds):
+        raise ValueError(f"Unknown reduce={reduce!r}. Choose from {', '.join(get_args(Reduce))}, or list several.")
     prepared = _prepared(groups)
-    if reduce == "max":
-        return on_node_block(x, prepared.n_nodes, lambda block: run(_Maxima, block, prepared.pattern))
-    return on_node_block(x, prepared.n_nodes, lambda block: _add_up(block, prepared, reduce == "mean"))
+    return on_node_block(
+        x, prepared.n_nodes, lambda block: run(_Reduce, block, prepared, kinds, x.shape[-1]), len(kinds)
+    )
 
 
-def on_node_block(x: Features, n_nodes: int, function: Callable[[Tensor], Tensor]) -> Tensor:
+def on_node_block(x: Features, n_nodes: int, function: Callable[[Tensor], Tensor], widening: int = 1) -> Tensor:
     """Apply a function of a block with a row for each node, which holds all its samples.
 
     An x that already lies node-first in memory is not copied, and the result lies that way too.
@@ -79,7 +83,7 @@ def on_node_block(x: Features, n_nodes: int, function: Callable[[Tensor], Tensor
         return function(widened(x))
     by_node = widened(x).movedim(-2, 0)
     out = function(by_node.flatten(1))
-    return out.view(len(out), *by_node.shape[1:]).movedim(0, -2)
+    return out.view(len(out), *by_node.shape[1:-1], widening * x.shape[-1]).movedim(0, -2)
 
 
 def _prepared(groups: GraphBatch | Groups | ArrayLike) -> Groups:
@@ -88,30 +92,34 @@ def _prepared(groups: GraphBatch | Groups | ArrayLike) -> Groups:
     return groups if isinstance(groups, Groups) else Groups(groups)
 
 
-def _add_up(block: Tensor, groups: Groups, mean: bool) -> Tensor:
-    dtype = array(block).dtype
-    factors = (1 / np.maximum(groups.sizes, 1) if mean else np.ones(groups.n_groups)).astype(dtype)
+class _Reduce(torch.autograd.Function):
+    """All the reductions from one pass over x. A row of the result has them side by side within each sample."""
 
-    def forward(x: np.ndarray) -> np.ndarray:
-        return sparse.step(groups.pattern, factors.repeat(groups.sizes), x)
-
-    def spread(gradient: np.ndarray) -> np.ndarray:
-        out = allocate(groups.n_nodes, gradient.shape[1], dtype)
-        return (gradient * factors[:, None]).take(groups.labels, axis=0, out=out, mode="clip")  # "raise" buffers.
-
-    return apply_map(block, forward, spread)
-
-
-class _Maxima(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, groups: Pattern) -> Tensor:
-        out = torch.from_numpy(maxima(groups, array(x)))
-        ctx.groups = groups
-        ctx.save_for_backward(x, out)
+    def forward(ctx: Any, x: Tensor, groups: Groups, kinds: Sequence[Reduce], channels: int) -> Tensor:
+        sums, maxima = reductions.reduce(groups.pattern, array(x), set(kinds) != {"max"}, "max" in kinds)
+        parts = [maxima if kind == "max" else groups.scaled(sums, kind) for kind in kinds]
+        ctx.settings = groups, kinds, (groups.n_groups, x.shape[1] // max(channels, 1), channels)
+        if len(parts) > 1:
+            stacked = np.stack([part.reshape(ctx.settings[2]) for part in parts], axis=2)
+            parts = [stacked.reshape(groups.n_groups, len(kinds) * x.shape[1])]
+        out = torch.from_numpy(parts[0])
+        ctx.save_for_backward(
+            *((None, None) if maxima is None else (x, out if len(kinds) == 1 else tensors(maxima)[0]))
+        )
         return out
 
     @staticmethod
-    def backward(ctx: Any, to_out: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: Any, to_out: Tensor) -> tuple[Tensor | None, ...]:
         refuse_second_derivatives()
-        x, out = map(array, ctx.saved_tensors)
-        return torch.from_numpy(maxima_backward(ctx.groups, x, out, array(to_out))), None
+        groups, kinds, (n_groups, n_samples, channels) = ctx.settings
+        by_kind, to_sums, to_maxima = array(to_out).reshape(n_groups, n_samples, len(kinds), channels), None, None
+        for place, kind in enumerate(kinds):
+            part = by_kind[:, :, place].reshape(n_groups, n_samples * channels)
+            if kind == "max":
+                to_maxima = part
+            else:
+                to_sums = groups.scaled(part, kind) + (0 if to_sums is None else to_sums)
+        x, maxima = map(array, ctx.saved_tensors)
+        to_x = reductions.reduce_backward(groups.pattern, x, maxima, to_sums, to_maxima)
+        return torch.from_numpy(to_x), None, None, None

@@ -17,6 +17,8 @@ from ..fitted import Fitted, Job, kind_of
 from ..targets import Classes, Numbers, labels_of
 from ..training import OnEpoch
 
+GRAPH_OPTIONS = "columns", "combine", "variable"
+
 
 class Estimator(ABC):
     """A model's name and settings, which `fit` turns into a fitted model."""
@@ -66,8 +68,7 @@ class Estimator(ABC):
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
             torch.default_generator.manual_seed(seed)
             fitted = kind_of(self.model, data.unit).train(job)
-        if (raw := getattr(data, "raw_features", None)) is not None:
-            fitted.reading = raw.reading
+        fitted.reading = getattr(getattr(data, "raw_features", data), "reading", {})
         return self._adopt(fitted)
 
     @abstractmethod

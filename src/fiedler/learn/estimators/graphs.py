@@ -1,9 +1,12 @@
 """The estimator for whole graphs."""
 
+import os
+from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
 from ...data import GraphData, read_graphs
+from ...data.files.tu import is_data_set
 from .base import Classifier
 
 
@@ -30,6 +33,8 @@ class GraphClassifier(Classifier):
     def read(self, source: Any, nodes: Any = None, **options: Any) -> GraphData:
         """`read_graphs` as the training files were read: with the same encoder and columns."""
         defaults = self._reading_options("graph_id", "id", "columns", "combine")
+        if isinstance(source, str | os.PathLike) and is_data_set(Path(source).expanduser()):
+            defaults = self._reading_options()
         if nodes is None:
             defaults.pop("id", None)
         return read_graphs(source, nodes, **{**defaults, **options})

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...data import NodeData, read_dataset
 from ..targets import Numbers
-from .base import Classifier, Estimator
+from .base import GRAPH_OPTIONS, Classifier, Estimator
 
 
 class NodeEstimator(Estimator):
@@ -30,7 +30,7 @@ class NodeEstimator(Estimator):
 
     def read(self, edges: Any, nodes: Any = None, **options: Any) -> NodeData:
         """`read_dataset` as the training files were read: with the same encoder, id column and edge columns."""
-        defaults = self._reading_options("id", "columns", "combine", "variable")
+        defaults = self._reading_options("id", *GRAPH_OPTIONS)
         if nodes is None:
             defaults.pop("id", None)
         return read_dataset(edges, nodes, **{**defaults, **options})

@@ -12,7 +12,7 @@ from .. import metrics
 from ..fitted import Fitted, FittedOnSignals
 from ..targets import Classes
 from ..training import OnEpoch
-from .base import Classifier
+from .base import GRAPH_OPTIONS, Classifier
 
 
 class SignalClassifier(Classifier):
@@ -78,10 +78,12 @@ class SignalClassifier(Classifier):
         return float(np.mean(true == predicted)) if are_numbers else metrics.headline(self.task, true, predicted)
 
     def read(self, edges: Any, signals: Any = None, **options: Any) -> SignalData:
-        """`read_samples`, for the command."""
+        """`read_samples` as the training files were read. The label's column may be there or not."""
         if signals is None:
             raise ValueError("This model classifies signals. Give their table with signals= (--signals).")
-        return read_samples(edges, signals, **options)
+        defaults = self._reading_options("id", "spare", *(() if isinstance(edges, Graph) else GRAPH_OPTIONS))
+        del defaults["encoder"]
+        return read_samples(edges, signals, **{**defaults, **options})
 
     def _adopt(self, fitted: Fitted) -> Self:
         assert isinstance(fitted, FittedOnSignals)

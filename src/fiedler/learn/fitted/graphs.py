@@ -34,7 +34,7 @@ class FittedOnGraphs(FittedInBatches):
 
         def take(rows: np.ndarray) -> tuple[Any, GraphBatch]:
             batch = whole.take(rows)
-            return as_input(x[batch.nodes]), batch
+            return as_input(x.take(batch.nodes, axis=0) if isinstance(x, np.ndarray) else x[batch.nodes]), batch
 
         return take
 
