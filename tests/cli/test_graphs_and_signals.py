@@ -74,3 +74,26 @@ def test_mistakes(fiedler, line, message):
     status, _, errors = fiedler(*line.split())
     assert status in (1, 2)
     assert message in " ".join(errors.replace("│", " ").split())
+
+
+def test_a_model_refuses_another_kind_of_data(fiedler):
+    molecules("edges.csv", range(5, 9))
+    Path("pair.csv").write_text("source,target\na,b\n")
+    Path("nodes.csv").write_text("id,x,y\na,1,p\nb,2,q\n")
+    Path("scans.csv").write_text("a,b,y\n1,2,p\n2,1,q\n")
+    for line in (
+        "edges.csv --graph-id molecule --label shape --model gcn --out graphs",
+        "pair.csv --signals scans.csv --label y --model mlp --out samples",
+        "pair.csv --nodes nodes.csv --label y --out nodes",
+    ):
+        assert fiedler("train", *line.split(), "--max-epochs", "1")[0] == 0
+    assert "Best-connected" not in Path("graphs/report.html").read_text("utf-8")
+    for line, message in [
+        ("graphs/model.fiedler pair.csv --signals scans.csv", "--signals is not for a model of graphs"),
+        ("graphs/model.fiedler edges.csv --features nodes.csv", "--features is not for a model of graphs"),
+        ("nodes/model.fiedler edges.csv --graph-id molecule", "--graph-id is not for a model of nodes"),
+        ("samples/model.fiedler digits", "is for samples, but digits has nodes"),
+    ]:
+        status, _, errors = fiedler("predict", *line.split())
+        assert status == 1
+        assert message in errors

@@ -3,8 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import safetensors.numpy
+import scipy.sparse
 import torch
 from sklearn.base import clone, is_classifier
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -51,7 +54,7 @@ def test_labels_come_back_as_they_were_given(samples, tmp_path, names):
 @pytest.mark.parametrize(("name", "settings"), [*FORMS, ("mlp", {})])
 def test_a_loaded_model_needs_neither_matching_nor_eigenvectors(samples, tmp_path, monkeypatch, name, settings):
     X = np.stack([samples[0], 1000 * samples[0][::-1]], axis=2)
-    model = fd.SignalClassifier(name, GRID, max_epochs=1, **SMALL, **settings).fit(X, samples[1])
+    model = fd.SignalClassifier(name, GRID, max_epochs=1, dense=32, random_state=0, **settings).fit(X, samples[1])
     model.save(tmp_path / "model")
     monkeypatch.delattr("fiedler.nn.spectral_conv.fourier_basis")
     monkeypatch.delattr("fiedler.models.signal_cnn.graclus")
@@ -109,3 +112,69 @@ def test_mistakes_are_named(samples):
     model = fd.SignalClassifier("mlp", GRID, max_epochs=1).fit(X, y)
     with pytest.raises(ValueError, match="another graph"):
         model.predict(fd.SignalData(fd.generators.ring(30), X))
+
+
+@pytest.fixture
+def named(rng):
+    """A quick model, and a frame whose columns are its nodes."""
+    graph, frame = (
+        fd.Graph.from_edges(list("abc"), list("bcd")),
+        pd.DataFrame(rng.normal(size=(20, 4)), columns=[*"abcd"]),
+    )
+    return fd.SignalClassifier("mlp", graph, max_epochs=1, dense=8, random_state=0), frame, np.arange(20) % 2
+
+
+def test_partly_misnamed_columns_are_not_taken_by_position(named):
+    model, frame, y = named
+    for bad, message in [
+        (frame.rename(columns={"a": "A"}).iloc[:, ::-1], "nodes 'a'.*columns 'A'"),
+        (frame[[*"abcda"]], "two columns for 'a'"),
+        (frame.assign(age=1), "columns 'age'"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            model.fit(bad, y)
+    np.testing.assert_allclose(fd.SignalData(model.graph, frame.iloc[:, ::-1]).signals[..., 0], frame, rtol=1e-6)
+    from_one = fd.SignalData(fd.Graph.from_edges([1, 2, 3], [2, 3, 4]), pd.DataFrame(frame.to_numpy()))
+    np.testing.assert_allclose(from_one.signals[..., 0], frame, rtol=1e-6)
+
+
+def test_other_names_must_keep_their_order_even_after_saving(named, tmp_path):
+    model, frame, y = named
+    other = frame.set_axis([*"wxyz"], axis=1)
+    model.fit(other, y).save(tmp_path / "model.fiedler")
+    loaded = fd.load_model(tmp_path / "model.fiedler")
+    np.testing.assert_array_equal(clone(loaded).fit(other, y).predict_proba(other), model.predict_proba(frame))
+    with pytest.raises(ValueError, match="seen in fit"):
+        loaded.predict(other.iloc[:, ::-1])
+
+
+def test_nullable_and_sparse_signals_are_numbers(named):
+    model, frame, y = named
+    expected = model.fit(frame, y).predict_proba(frame)
+    for X in (frame.convert_dtypes(), scipy.sparse.csr_array(frame.to_numpy())):
+        np.testing.assert_array_equal(model.predict_proba(X), expected)
+
+
+def test_bad_labels_and_idle_settings_are_refused(named):
+    model, frame, y = named
+    with pytest.raises(NotFittedError):
+        model.predict(frame)
+    for blank in (None, np.nan, ""):
+        with pytest.raises(ValueError, match="no label at row 1"):
+            model.fit(frame, pd.Series(["a", blank, "b", "a"] * 5))
+    with pytest.raises(ValueError, match="-1 means unknown"):
+        model.fit(fd.SignalData(model.graph, frame, 2 * y - 1))
+    with pytest.raises(ValueError, match="width is dense"):
+        fd.SignalClassifier("mlp", hidden=3)
+
+
+def test_a_model_file_without_its_offsets_is_damaged(named, tmp_path):
+    model, frame, y = named
+    model.fit(frame, y).save(path := tmp_path / "model.fiedler")
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    arrays = safetensors.numpy.load(path.read_bytes())
+    del arrays["scaler.offset"]
+    safetensors.numpy.save_file(arrays, path, metadata)
+    with pytest.raises(ValueError, match="damaged"):
+        fd.load_model(path)

@@ -22,7 +22,8 @@ def inspect(source: DataSource, as_json: AsJson = False) -> None:
     if "splits" in facts:
         counts = ("graphs", "samples", "channels", "features")
         lines |= {name: f"{facts[f'n_{name}']:,}" for name in counts if f"n_{name}" in facts}
-        lines["classes"] = f"{facts['n_classes']:,} ({facts['n_unlabelled']:,} {facts['unit']}s have no label)"
+        lacking = f"{facts['unit']} has" if facts["n_unlabelled"] == 1 else f"{facts['unit']}s have"
+        lines["classes"] = f"{facts['n_classes']:,} ({facts['n_unlabelled']:,} {lacking} no label)"
         lines["splits"] = ", ".join(f"{size:,} {name}" for name, size in facts["splits"].items())
     lines["changes"] = "; ".join(facts["changes"]) or "none"
     for name, text in lines.items():

@@ -14,6 +14,11 @@ import fiedler as fd
 from .output import note
 
 AnyData: TypeAlias = "fd.NodeData | fd.GraphData | fd.SignalData"
+FOREIGN_OPTIONS = {
+    "node": {"graph_id", "graphs", "signals"},
+    "graph": {"features", "signals"},
+    "sample": {"graph_id", "graphs", "features"},
+}
 
 
 def _option(*names: str, **settings: Any) -> Any:
@@ -112,21 +117,28 @@ class FeatureSource(GraphSource):
         """Load the data, for a fitted model as its own was, and say how it was read."""
         if self._is_named():
             data = fd.datasets.load(self.source)
+            if model is not None and data.unit != model.data_type.unit:
+                raise ValueError(f"The model is for {model.data_type.unit}s, but {self.source} has {data.unit}s.")
+        elif model is None:
+            data = self._reader()(self._path(), **self._options())
         else:
-            read = self._reader()
-            data = (read if model is None else model.read)(self._path(), **self._options())
+            self._refuse_options(model.data_type.unit, f"a model of {model.data_type.unit}s")
+            data = model.read(self._path(), **self._options())
         self._report([*data.graph.changes.describe(), *data.notes])
         return data
 
     def _reader(self) -> Callable[..., AnyData]:
-        given = self._options().keys()
         if self.signals is not None:
-            _refuse(given & {"graph_id", "graphs", "features"}, "samples of a signal")
+            self._refuse_options("sample", "samples of a signal")
             return fd.read_samples
-        if given & {"graph_id", "graphs"} or self._is_tu_data_set():
-            _refuse(given & {"features"}, "many graphs")
+        if self._options().keys() & {"graph_id", "graphs"} or self._is_tu_data_set():
+            self._refuse_options("graph", "many graphs")
             return fd.read_graphs
         return fd.read_dataset
+
+    def _refuse_options(self, unit: str, kind: str) -> None:
+        for option in sorted(self._options().keys() & FOREIGN_OPTIONS[unit]):
+            raise ValueError(f"--{option.replace('_', '-')} is not for {kind}. Leave it out.")
 
     def _is_tu_data_set(self) -> bool:
         """With a node table or features of the user's own, its files are only one graph."""
@@ -155,11 +167,6 @@ class DataSource(FeatureSource):
         about_nodes = self._options().keys() - {one.name for one in fields(GraphSource)}
         has_labels = about_nodes or (not self._is_named() and self._is_tu_data_set())
         return self.data() if has_labels else super().contents()
-
-
-def _refuse(options: Iterable[str], kind: str) -> None:
-    for option in sorted(options):
-        raise ValueError(f"--{option.replace('_', '-')} is not for {kind}. Leave it out.")
 
 
 def with_source_options(command: Callable[..., None]) -> Callable[..., None]:

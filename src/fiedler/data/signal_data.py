@@ -3,10 +3,12 @@
 from typing import Any, Unpack
 
 import numpy as np
+import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
 from ..graph.matrices import float_type
+from .encoding.raw import listed
 from .labelled import Details, Labelled, check_is_graph
 
 
@@ -17,7 +19,7 @@ class SignalData(Labelled):
     ----------
     graph : Graph
     signals : (n_samples, n_nodes) or (n_samples, n_nodes, n_channels), finite
-        Kept as float32 of the second shape.
+        Kept as float32 of the second shape. A DataFrame's columns go by name, if any is named after a node.
     labels, train, val, test, name, task, class_names, label_name, notes : as for `NodeData`, but of samples
         With labels and no splits, a stratified split of 80%, 10% and 10% is drawn with seed 0.
     ids : (n_samples,) distinct names, optional
@@ -44,7 +46,7 @@ class SignalData(Labelled):
         **details: Unpack[Details],
     ) -> None:
         check_is_graph(graph)
-        self.signals = _checked_signals(signals, graph.n_nodes)
+        self.signals = _checked_signals(_in_node_order(signals, graph), graph.n_nodes)
         self.reading: dict[str, Any] = {}  # The `options` with which `read_samples` would read other files alike.
         super().__init__(graph, self._checked_ids(ids, len(self.signals)), labels, (train, val, test), **details)
 
@@ -60,8 +62,35 @@ class SignalData(Labelled):
         return self._describe(n_samples=self.n_samples, n_nodes=self.graph.n_nodes, n_channels=self.n_channels)
 
 
-def _checked_signals(given: ArrayLike, n_nodes: int) -> np.ndarray:
-    values = np.asarray(given)
+def column_names(signals: Any) -> list[str]:
+    """Those of a DataFrame, or none."""
+    return list(map(str, getattr(signals, "columns", ())))
+
+
+def _in_node_order(signals: Any, graph: Graph) -> np.ndarray:
+    values = signals.toarray() if scipy.sparse.issparse(signals) else np.asarray(signals)
+    if values.dtype == object and values.ndim:  # As from a DataFrame whose columns have several types.
+        try:
+            values = values.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"The signals must all be numbers, with none missing ({error}).") from None
+    names = column_names(signals)
+    nodes = graph.nodes.astype(str).tolist() if names else []
+    places, known = {name: place for place, name in enumerate(names)}, set(nodes)
+    is_unnamed = names == list(map(str, range(len(names))))  # As pandas numbers the columns of an array.
+    if known.isdisjoint(places) or (is_unnamed and known != places.keys()):
+        return values
+    problems = {
+        "There is no column for the nodes": [node for node in nodes if node not in places],
+        "There are no nodes for the columns": [name for name in names if name not in known],
+        "There are two columns for": [name for place, name in enumerate(names) if places[name] != place],
+    }
+    if found := [f"{problem} {listed(culprits)}." for problem, culprits in problems.items() if culprits]:
+        raise ValueError(f"{' '.join(found)} Name one column after each node, or give an array in the nodes' order.")
+    return values[:, [places[node] for node in nodes]]
+
+
+def _checked_signals(values: np.ndarray, n_nodes: int) -> np.ndarray:
     float_type(values.dtype, "signals")
     if values.ndim not in (2, 3) or values.shape[1] != n_nodes or not values.size:
         is_transposed = values.ndim in (2, 3) and values.size and n_nodes in values.shape

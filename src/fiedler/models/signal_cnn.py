@@ -27,6 +27,16 @@ class SignalRecipe(Training):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DenseRecipe(SignalRecipe):
+    """The classifier alone."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if (self.hidden, self.layers) != (Training.hidden, Training.layers):
+            raise ValueError("hidden and layers are for convolutions, and this model has none. Its width is dense.")
+
+
+@dataclass(frozen=True, kw_only=True)
 class ConvolutionRecipe(SignalRecipe):
     """The first of the `layers` has `hidden` filters, and each later one twice as many as the one before.
 
@@ -140,5 +150,5 @@ class SignalSpectralCNN(SignalNetwork):
 class SignalMLP(SignalNetwork):
     """The baseline that sees the signals and not the graph."""
 
-    published = SignalRecipe()
+    published = DenseRecipe()
     published_for = SignalChebNet.published_for

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import model_file
+from ..fitted import FittedOnSignals
 from .base import Classifier, Estimator
 from .graphs import GraphClassifier
 from .nodes import NodeClassifier, NodeRegressor
@@ -42,5 +43,7 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     """
     fitted, origin = model_file.read(Path(path))
     settings = {name: value for name, value in vars(fitted.recipe).items() if name in origin.chosen}
+    if isinstance(fitted, FittedOnSignals):
+        settings["graph"] = fitted.graph
     estimator = estimator_for(origin.unit, origin.task)
     return estimator(fitted.model, random_state=origin.random_state, **settings)._adopt(fitted)

@@ -63,6 +63,11 @@ class Estimator(ABC):
             raise ValueError(
                 f"The data is for {data.task}, but this is a {type(self).__name__}. Give it task={self.task!r}."
             )
+        if data.unit != "node" and data.n_classes == 1:
+            cure = "A label of -1 means unknown, so give -1 and 1 as 0 and 1. " if not data.known.all() else ""
+            raise ValueError(f"{cure}The labelled {data.unit}s have only one class, so there is nothing to tell apart.")
+        if on_epoch is not None and not callable(on_epoch):
+            raise TypeError(f"on_epoch must be a function. The labels belong in the {type(data).__name__}.")
         job = Job(self.model, recipe, self.settings, data, self._target.fit(data), on_epoch)
         seed = int(torch.randint(2**62, ())) if self.random_state is None else int(self.random_state)
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
@@ -118,7 +123,9 @@ class Estimator(ABC):
 
     def _model(self) -> Fitted:
         if not hasattr(self, "_fitted"):
-            raise ValueError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+            from sklearn.exceptions import NotFittedError  # A ValueError, and slow to import.
+
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
         return self._fitted
 
     def __repr__(self) -> str:

@@ -6,7 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from ...data import SignalData, read_samples, stratified_splits
+from ...data import Labelled, SignalData, read_samples, stratified_splits
+from ...data.signal_data import column_names
 from ...graph import Graph
 from .. import metrics
 from ..fitted import Fitted, FittedOnSignals
@@ -53,19 +54,17 @@ class SignalClassifier(Classifier):
 
     def fit(self, X: Any, y: Any = None, on_epoch: OnEpoch = None) -> Self:  # type: ignore[override]
         """Train anew, on samples and their labels or on a `SignalData`."""
-        if isinstance(X, SignalData):
+        if isinstance(X, Labelled):
             if y is not None:
-                raise ValueError("A SignalData has its own labels, so give no y.")
+                raise ValueError(f"A {type(X).__name__} has its own labels, so give no y.")
             return super().fit(X, on_epoch)
         if self.graph is None:
             raise ValueError("Give the graph that the signals live on: SignalClassifier(..., graph=graph).")
         classes, codes = np.unique(_labels(y), return_inverse=True)
         held_out = 0.1 if self.settings.get("early_stopping") else 0.0
         splits = stratified_splits(codes, 1 - held_out, held_out, self.random_state)
-        super().fit(
-            SignalData(self.graph, _by_name(X, self.graph), codes, splits["train"], splits.get("val")), on_epoch
-        )
-        return self._adopt(replace(self._model(), target=Classes(classes)))
+        super().fit(SignalData(self.graph, X, codes, splits["train"], splits.get("val")), on_epoch)
+        return self._adopt(replace(self._model(), target=Classes(classes), reading={"frame": column_names(X)}))
 
     def score(self, X: Any, y: Any = None, split: str = "test") -> float:  # type: ignore[override]
         """The accuracy on samples with these labels, or on a split of a `SignalData`."""
@@ -91,10 +90,13 @@ class SignalClassifier(Classifier):
         return super()._adopt(fitted)
 
     def _checked(self, data: Any) -> Any:
-        if isinstance(data, SignalData):
-            return data
-        self._model()
-        return SignalData(self.graph_, _by_name(data, self.graph_))
+        if isinstance(data, Labelled):
+            return super()._checked(data)
+        fitted_on, names = self._model().reading.get("frame"), column_names(data)
+        checked = SignalData(self.graph_, data)
+        if fitted_on and names and names != fitted_on and set(names) != set(self.graph_.nodes.astype(str)):
+            raise ValueError("The columns are not named after the nodes, so they need the names and order seen in fit.")
+        return checked
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags  # Only scikit-learn asks for these.
@@ -108,13 +110,16 @@ def _labels(y: Any) -> np.ndarray:
     from sklearn.utils import column_or_1d  # Slow to import, and needed only here.
     from sklearn.utils.multiclass import check_classification_targets
 
+    if y is None:
+        raise ValueError("Give y, a label for each sample.")
     labels = column_or_1d(y, warn=True)
+    if labels.dtype.kind in "OU":
+        if missing := [row for row, label in enumerate(labels) if _is_missing(label)]:
+            raise ValueError(f"y has no label at row {missing[0]}. Leave out the samples without one.")
+        labels = np.array(labels.tolist())
     check_classification_targets(labels)
     return np.array(labels.tolist())
 
 
-def _by_name(X: Any, graph: Graph) -> Any:
-    """A DataFrame's columns in the order of the nodes, if they are named after them."""
-    places = {str(name): place for place, name in enumerate(getattr(X, "columns", ()))}
-    names = graph.nodes.astype(str).tolist()
-    return np.asarray(X)[:, [places[name] for name in names]] if places.keys() == set(names) else X
+def _is_missing(label: Any) -> bool:
+    return not label.strip() if isinstance(label, str) else str(label) in ("None", "nan", "<NA>")

@@ -64,7 +64,9 @@ class FittedOnSignals(FittedInBatches):
         network = stored_network(lambda: SIGNAL_NETWORKS[fields["model"]](*arguments), recipe, arrays)
         for level, coarse in enumerate(network.graphs):
             restore_modes(coarse, under(f"modes.{level}.", arrays))
-        scaler = rebuild_scaler(facts, arrays)
+        scaler, shape = rebuild_scaler(facts, arrays), (graph.n_nodes * facts["n_channels"],)
+        if scaler.method == "columns" and {arrays[f"scaler.{part}"].shape for part in ("offset", "factor")} != {shape}:
+            raise ValueError("its scaling does not fit its graph")
         return cls(network=network, graph=graph, n_channels=facts["n_channels"], scaler=scaler, **fields)
 
 

@@ -52,6 +52,7 @@ def write_report(
 def _facts(source: Graph | Labelled, results: Any, title: str | None) -> dict[str, Any]:
     graph, data = (source.graph, source) if isinstance(source, Labelled) else (source, None)
     labelled = data if isinstance(data, NodeData) and data.known.any() else None
+    many = data is not None and data.unit == "graph"
     return {
         "title": title or (data and data.name) or "Graph report",
         "counts": summarize(graph),
@@ -59,7 +60,8 @@ def _facts(source: Graph | Labelled, results: Any, title: str | None) -> dict[st
         "labelled": labelled,
         "picture": structure.picture(graph, labelled) if graph.n_nodes else None,
         "sizes": structure.component_sizes(graph),
-        "hubs": structure.hubs(graph),
+        "many": many,
+        "hubs": [] if many else structure.hubs(graph),  # The joined graph's ids are not the user's.
         "spectrum": structure.eigenvalues(graph) if graph.n_edges else None,
         "homophily": labelled and homophily(labelled),
         "results": results,
