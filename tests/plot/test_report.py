@@ -100,7 +100,7 @@ def test_nothing_to_score(read, results):
 def test_many_classes_list_the_commonest_mistakes(read, results):
     results.classes, results.confusion = [f"c{index}" for index in range(50)], 90 * np.eye(50, dtype=int)
     results.confusion[3, 40], results.confusion[9, 1] = 2, 7
-    assert "Nodes c9 c1 7 c3 c40 2 Training" in read(fd.generators.path(2), results)
+    assert "Count c9 c1 7 c3 c40 2 Training" in read(fd.generators.path(2), results)
 
 
 def test_a_large_component_is_not_solved(read, monkeypatch):
