@@ -8,7 +8,7 @@ import scipy.sparse
 
 from .node_data import Features
 
-Scaling = Literal["auto", "rows", "columns", "none"]
+Scaling = Literal["auto", "rows", "unit", "columns", "none"]
 
 # Below this share of non-zero values, sparse products beat dense ones once dropout is counted.
 MAX_SPARSE_DENSITY = 0.2
@@ -24,8 +24,8 @@ SAMPLE_ROWS = 2000
 class FeatureScaler:
     """A fitted scaling.
 
-    "rows" divides each row by the sum of its magnitudes, as the papers do with word counts. "columns"
-    standardises each column; sparse ones are divided by their largest magnitude instead, to stay sparse.
+    "rows" divides each row by the sum of its magnitudes, as the papers do with word counts, and "unit" by its
+    length. "columns" standardises each column; sparse ones are divided by their largest magnitude instead, to stay sparse.
     "auto" takes "rows" for many sparse, non-negative columns of one unit, "none" for columns that are already
     about standard, and "columns" for the rest.
     """
@@ -39,10 +39,10 @@ class FeatureScaler:
         """`features` must come from `compact`."""
         if method == "auto":
             method = _suitable_method(features)
-        if method in ("rows", "none"):
+        if method in ("rows", "unit", "none"):
             return cls(method)
         if method != "columns":
-            raise ValueError(f"Unknown feature_scaling={method!r}. Choose from auto, rows, columns, none.")
+            raise ValueError(f"Unknown feature_scaling={method!r}. Choose from auto, rows, unit, columns, none.")
         if isinstance(features, np.ndarray):
             spread = features.std(axis=0, dtype=np.float64) * (np.ptp(features, axis=0) > 0)
             return cls(method, features.mean(axis=0, dtype=np.float64), _inverse(spread))
@@ -56,7 +56,9 @@ class FeatureScaler:
         elif self.factor is not None:
             features = features @ scipy.sparse.diags_array(self.factor)
         elif self.method == "rows":
-            features = _divided_by_row_sums(features)
+            features = _rows_divided_by(abs(features).sum(axis=1), features)
+        elif self.method == "unit":
+            features = _rows_divided_by(np.sqrt((features * features).sum(axis=1)), features)
         return features.astype(np.float32, copy=False)
 
 
@@ -87,8 +89,8 @@ def _suitable_method(features: Features) -> Scaling:
     return "rows" if len(typical) == 0 or typical.max() <= COMPARABLE * np.median(typical) else "columns"
 
 
-def _divided_by_row_sums(features: Features) -> Features:
-    factors = _inverse(abs(features).sum(axis=1))
+def _rows_divided_by(sizes: np.ndarray, features: Features) -> Features:
+    factors = _inverse(sizes)
     if isinstance(features, np.ndarray):
         return features * factors[:, None]
     values = features.data * np.repeat(factors, np.diff(features.indptr))

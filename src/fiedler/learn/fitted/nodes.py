@@ -9,10 +9,11 @@ import torch
 from ...data import NodeData
 from ...graph import Graph
 from ...models import GAT, GMNN, NETWORKS, Network
+from ..consistency import ConsistentNodes
 from ..gmnn import expectation_maximization
 from ..labelled_nodes import LabelledNodes, as_input
 from ..targets import Classes, labels_of
-from ..training import Trainer
+from ..training import Examples, Trainer
 from .base import Arrays, Facts, Fitted, Job, new_network, prefixed, stored_network, under, weights_of
 from .features import FeatureMap
 from .stored_graph import describe_edges, describe_modes, rebuild_graph, restore_modes
@@ -36,19 +37,27 @@ class FittedOnNodes(Fitted):
         data, target, kind = job.data, job.target, NETWORKS[job.model]
         if kind is GMNN and not isinstance(target, Classes):
             raise ValueError("gmnn draws class labels, so it cannot do regression. Choose another model.")
+        if job.recipe.consistency and not isinstance(target, Classes):
+            raise ValueError("Consistency training compares class probabilities, so it cannot do regression.")
         features, x = FeatureMap.fit(data, job.recipe)
         recipe = job.adapted(_adaptations(data, features))
         network = new_network(lambda: kind(data.n_features, target.n_outputs, recipe, data.graph))
 
-        def examples(rows: np.ndarray) -> LabelledNodes:
-            return LabelledNodes(data.graph, x, rows, target.encode(labels_of(data, rows)), target, network.reach)
+        def encoded(rows: np.ndarray) -> np.ndarray:
+            return target.encode(labels_of(data, rows))
 
+        def examples(rows: np.ndarray) -> LabelledNodes:
+            return LabelledNodes(data.graph, x, rows, encoded(rows), target, network.reach)
+
+        if recipe.consistency:
+            training: Examples = ConsistentNodes(data.graph, x, data.train, encoded(data.train), target)
+        else:
+            training = examples(data.train)
         validation = examples(data.val) if len(data.val) else None
         with Trainer(network, job.on_epoch) as trainer:
-            trainer.run(examples(data.train), validation, recipe.max_epochs, continues=kind is GMNN)
+            trainer.run(training, validation, recipe.max_epochs, continues=kind is GMNN)
             if kind is GMNN:
-                classes = target.encode(labels_of(data, data.train))
-                expectation_maximization(trainer, data.graph, x, data.train, classes, validation)
+                expectation_maximization(trainer, data.graph, x, data.train, encoded(data.train), validation)
         graph = data.graph if network.tied_to or not data.has_features else None
         parts: Facts = {"network": network, "features": features, "graph": graph}
         return cls(model=job.model, recipe=recipe, target=target, history=trainer.history, **parts)
@@ -59,7 +68,7 @@ class FittedOnNodes(Fitted):
 
     @torch.no_grad()
     def embed(self, data: NodeData) -> np.ndarray:
-        if self.recipe.layers == 1:
+        if self.recipe.layers == 1 and not self.recipe.residual:
             raise ValueError("A network of one layer has no hidden activations.")
         return np.asarray(self.network.embed(*self._inputs(data)))
 
