@@ -10,8 +10,8 @@ import pytest
 
 import fiedler as fd
 from fiedler.cli import main
+from fiedler.data.homophily import homophily
 from fiedler.plot.report import structure
-from fiedler.plot.report.homophily import homophily
 from tests.support import awkward_graphs
 
 

@@ -1,5 +1,6 @@
 """Scores as text for a terminal."""
 
+import textwrap
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ def print_runs(result: "Evaluation") -> None:
 
 
 def print_baselines(results: "Results") -> None:
+    if results.explanation:
+        print("\n" + textwrap.fill(results.explanation, 100))
     if results.metrics:
         names = list(results.metrics[results.model])
         print(

@@ -25,13 +25,15 @@ def train(
     model: Annotated[
         str | None,
         typer.Option(
-            help="For nodes: gcn, chebnet, gat, spectral-cnn, gwnn, graphheat, gmnn, mlp or label-propagation. "
-            "For graphs: eigenpool, gcn, chebnet or mlp. For signals: chebnet, spectral-cnn or mlp.",
+            help="For nodes: auto, gcn, chebnet, gat, spectral-cnn, gwnn, graphheat, gmnn, polynomial, mlp or "
+            "label-propagation. For graphs: eigenpool, gcn, chebnet or mlp. For signals: "
+            "chebnet, spectral-cnn or mlp.",
             show_default="the first",
         ),
     ] = None,
     runs: Annotated[int, typer.Option(min=1, help="How many seeds to train with.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
+    time_budget: Annotated[float | None, typer.Option(min=0, help="For auto: the seconds for each run.")] = None,
     largest_component: Annotated[bool, typer.Option("--largest-component", help="Leave out all other nodes.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write predictions, the model and a report.")] = None,
     embeddings: Embeddings = None,
@@ -54,7 +56,10 @@ def train(
     ] = None,
 ) -> None:
     """Train a model, and score it on the test nodes, graphs or samples beside baselines."""
+    from ..learn.estimators import estimator_for
+
     named = {
+        "time_budget": time_budget,
         "hidden": hidden,
         "dropout": dropout,
         "lr": lr,
@@ -63,8 +68,9 @@ def train(
     }
     settings = {name: value for name, value in named.items() if value is not None} | dict(map(_setting, others or []))
     data: Any = source.data()
-    model = model.lower() if model else fd.models.DEFAULTS[data.unit]
+    model = model.lower() if model else fd.models.default_model(data.unit, settings)
     fd.models.recipe_for(model, None, settings, data.unit)  # Mistakes are reported before any folder is made.
+    estimator_for(data.unit, data.task)
     if largest_component and data.unit != "node":
         raise typer.BadParameter("It is for node classification.", param_hint="--largest-component")
     if attention and model != "gat":
@@ -84,6 +90,8 @@ def train(
     source.check_outputs([*paths, embeddings, attention])
     data, left_out = _largest(data) if largest_component else (data, {})
 
+    if data.unit != "node" and not data.fixed_split:
+        note("Each run draws its own split of those sizes, from its seed.")
     evaluation = evaluate_with_progress(data, model, runs, seed, settings)
     data = evaluation.data
     results = fd.assess(evaluation.best, data)

@@ -103,6 +103,7 @@ class Labelled:
         n_known = int(self.known.sum())
         other = self.with_splits()
         other._draw(*(self._shares or (len(self.train) / n_known, len(self.val) / n_known)), random_state)
+        other.notes.append(f"{SPLIT_NOTE} a stratified draw with seed {random_state}.")
         return other
 
     def _draw(self, train_share: float, val_share: float, random_state: int | None) -> None:

@@ -25,9 +25,9 @@ class FeatureScaler:
     """A fitted scaling.
 
     "rows" divides each row by the sum of its magnitudes, as the papers do with word counts, and "unit" by its
-    length. "columns" standardises each column; sparse ones are divided by their largest magnitude instead, to stay sparse.
-    "auto" takes "rows" for many sparse, non-negative columns of one unit, "none" for columns that are already
-    about standard, and "columns" for the rest.
+    length. "columns" standardises each column; sparse ones are divided by their largest magnitude instead, to
+    stay sparse. "auto" takes "rows" for many sparse, non-negative columns of one unit, "none" for columns that are
+    already about standard, and "columns" for the rest.
     """
 
     method: Scaling
@@ -69,6 +69,12 @@ def compact(features: Features) -> Features:
     if non_zeros <= MAX_SPARSE_DENSITY * sample.shape[0] * sample.shape[1]:
         return scipy.sparse.csr_array(features)
     return np.ascontiguousarray(features) if isinstance(features, np.ndarray) else features.toarray()
+
+
+def are_word_counts(features: Features) -> bool:
+    """Whether these are many columns of one unit, mostly zero and never negative."""
+    sample = scipy.sparse.csr_array(_sample(features))
+    return sample.nnz <= sample.shape[0] * sample.shape[1] / 2 and _suitable_method(sample) == "rows"
 
 
 def _sample(features: Features) -> Features:

@@ -1,6 +1,7 @@
 """A fitted model's predictions by id, and its scores beside baselines that show whether the graph helps."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,12 @@ class Results:
     by_component_size: list[dict[str, Any]] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
     confusion: np.ndarray | None = None
+    explanation: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The scores, in a form for JSON."""
-        return {name: getattr(self, name) for name in ("split", "n_scored", "metrics", "by_component_size", "verdict")}
+        names = "split", "n_scored", "metrics", "by_component_size", "verdict", "explanation"
+        return {name: getattr(self, name) for name in names}
 
 
 def assess(model: Estimator, data: Labelled) -> Results:
@@ -52,16 +55,9 @@ def assess(model: Estimator, data: Labelled) -> Results:
     """
     split = "test" if len(data.test) else "val"
     rows, task = data.splits[split], model.task
+    results = partial(Results, model.model, task, data.unit, split, explanation=getattr(model, "explanation_", None))
     if len(rows) == 0:
-        return Results(
-            model.model,
-            task,
-            data.unit,
-            split,
-            0,
-            "No labels were held out, so there is nothing to score.",
-            model.history_,
-        )
+        return results(0, "No labels were held out, so there is nothing to score.", model.history_)
     baselines = dict(model.baselines)
     if not getattr(data, "has_features", True):
         del baselines["features only"]
@@ -86,19 +82,7 @@ def assess(model: Estimator, data: Labelled) -> Results:
         names, counts = metrics.confusion(true, predicted[model.model])
     verdict = _verdict(model, constant, errors)
     by_size = _by_component_size(data, rows, errors) if isinstance(data, NodeData) else []
-    return Results(
-        model.model,
-        task,
-        data.unit,
-        split,
-        len(rows),
-        verdict,
-        model.history_,
-        scores,
-        by_size,
-        [*map(str, names)],
-        counts,
-    )
+    return results(len(rows), verdict, model.history_, scores, by_size, [*map(str, names)], counts)
 
 
 def _chances(model: Any, data: Labelled, rows: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

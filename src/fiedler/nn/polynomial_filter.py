@@ -135,7 +135,9 @@ def _starting_coefficients(start: Start | Filter, alpha: float, basis: BasisName
         raise ValueError(f"Unknown start {start!r}. Choose from {', '.join(powers)}, or give a filter.")
     if basis == "monomial":
         return powers[start]
-    return fit_response(lambda eigenvalues: np.polynomial.polynomial.polyval(1 - eigenvalues, powers[start]), conversion)
+    return fit_response(
+        lambda eigenvalues: np.polynomial.polynomial.polyval(1 - eigenvalues, powers[start]), conversion
+    )
 
 
 class _Series(torch.autograd.Function):

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 
 from ...data import FeatureEncoder, Labelled
-from ...models import DEFAULTS, recipe_for
+from ...models import default_model, recipe_for
 from .. import metrics, model_file
-from ..fitted import Fitted, Job, kind_of
+from ..fitted import Fitted, FittedEnsemble, Job, kind_of
 from ..targets import Classes, Numbers, labels_of
 from ..training import OnEpoch
 
@@ -32,7 +32,7 @@ class Estimator(ABC):
     def __init__(
         self, model: str | None = None, *, random_state: int | None = None, device: Any = "cpu", **settings: Any
     ) -> None:
-        self.model = DEFAULTS[self.data_type.unit] if model is None else model
+        self.model = default_model(self.data_type.unit, settings) if model is None else model
         self.random_state, self.device, self.settings = random_state, device, settings
         if str(device) != "cpu":
             raise ValueError(f"The device {device!r} is not supported: fiedler runs on the CPU.")
@@ -99,16 +99,18 @@ class Estimator(ABC):
 
     def _reading_options(self, *remembered: str) -> dict[str, Any]:
         """The training data's encoder, and those of the options that it was read with."""
-        fitted = self._model()
+        fitted = self._model().leader
         takes_arrays = hasattr(fitted, "features") and fitted.features.has_features and self.encoder_ is None
         options = {name: value for name, value in fitted.reading.get("options", {}).items() if name in remembered}
         return options | {"encoder": None if takes_arrays else self.encoder_ or FeatureEncoder(())}
 
     def _adopt(self, fitted: Fitted) -> Self:
         self._fitted, self.recipe_, self.history_ = fitted, fitted.recipe, fitted.history
-        features = getattr(fitted, "features", fitted)
-        self.network_, self.scaler_ = getattr(fitted, "network", None), getattr(features, "scaler", None)
+        features = getattr(fitted.leader, "features", fitted)
+        self.network_, self.scaler_ = getattr(fitted.leader, "network", None), getattr(features, "scaler", None)
         self.encoder_ = getattr(features, "encoder", None)
+        if isinstance(fitted, FittedEnsemble):
+            self.explanation_, self.trials_ = fitted.explanation, fitted.trials
         if isinstance(fitted.target, Classes):
             self.classes_ = fitted.target.names
         return self

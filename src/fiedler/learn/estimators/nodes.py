@@ -45,6 +45,7 @@ class NodeClassifier(NodeEstimator, Classifier):
     Parameters
     ----------
     model : a name from `fd.models.NAMES`
+        By default "auto", which tries several and averages the best. It takes `time_budget=` in seconds.
     random_state : int, optional
         The same seed gives the same result. By default a seed is drawn from PyTorch's generator.
     device : "cpu"
@@ -58,6 +59,8 @@ class NodeClassifier(NodeEstimator, Classifier):
     history_ : for each epoch, a dict of `epoch`, `train_loss`, `train_accuracy`, `val_loss`, `val_accuracy`
         and the weight decay's `penalty`, which the losses leave out
     network_, recipe_, encoder_ : the trained PyTorch module, its settings, and the encoder of a table's columns
+    explanation_, trials_ : for auto, what it chose and why, and a record of each model that it tried
+        `history_` and `network_` are then those of its leading network.
 
     Examples
     --------

@@ -5,15 +5,16 @@ from dataclasses import asdict
 from ...models import recipe_for
 from ..targets import Target
 from .base import Arrays, Facts, Fitted, Job
+from .ensemble import FittedEnsemble
 from .graphs import FittedOnGraphs
 from .nodes import FittedOnNodes
 from .propagation import FittedPropagation
 from .signals import FittedOnSignals
 
-__all__ = ["Fitted", "FittedOnSignals", "Job", "describe", "kind_of", "rebuild"]
+__all__ = ["Fitted", "FittedEnsemble", "FittedOnSignals", "Job", "describe", "kind_of", "rebuild"]
 
 _BY_UNIT: dict[str, type[Fitted]] = {"node": FittedOnNodes, "graph": FittedOnGraphs, "sample": FittedOnSignals}
-_BY_MODEL: dict[str, type[Fitted]] = {"label-propagation": FittedPropagation}
+_BY_MODEL: dict[str, type[Fitted]] = {"auto": FittedEnsemble, "label-propagation": FittedPropagation}
 
 
 def kind_of(model: str, unit: str) -> type[Fitted]:

@@ -59,6 +59,15 @@ class Fitted(ABC):
     def embed(self, data: Any) -> np.ndarray:
         """The last hidden activations of each example."""
 
+    @property
+    def leader(self) -> "Fitted":
+        """The one model that answers for this one."""
+        return self
+
+    def applies_to(self, data: Any) -> bool:
+        """Whether it should take part in an average on this data."""
+        return True
+
     def attention(self, data: Any) -> tuple[np.ndarray, list[np.ndarray]]:
         raise ValueError("Only gat has attention weights.")
 

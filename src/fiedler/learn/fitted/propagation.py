@@ -6,24 +6,34 @@ from typing import Any, Self
 import numpy as np
 
 from ...data import NodeData
+from ...data.files.ids import as_text, positions_in
 from ...models.label_propagation import propagate_labels
 from ..targets import Classes, labels_of
 from .base import Arrays, Facts, Fitted, Job
 
+N_WITNESSES = 200
+
 
 @dataclass(kw_only=True)
 class FittedPropagation(Fitted):
-    """It spreads the training labels of the data that it is asked about or, if that has none, its own by id."""
+    """It spreads the training labels of the data that it is asked about or, if that has none, its own by id.
+
+    `witnesses` has some edges of its training nodes, as two rows of ids, by which it knows their graph again.
+    """
 
     nodes: np.ndarray
     labels: np.ndarray
+    witnesses: np.ndarray
 
     @classmethod
     def train(cls, job: Job) -> Self:
         """Classes are balanced if that clearly helps on the validation nodes, unless the user has chosen."""
         data, target = job.data, job.target
         nodes, labels = data.graph.nodes[data.train], labels_of(data, data.train)
-        plain = cls(model=job.model, recipe=job.recipe, target=target, nodes=nodes, labels=labels)
+        adjacency, rows = data.graph.adjacency_view, data.train[:: len(data.train) // N_WITNESSES + 1]
+        rows = rows[adjacency.indptr[rows + 1] > adjacency.indptr[rows]]
+        witnesses = data.graph.nodes[np.stack([rows, adjacency.indices[adjacency.indptr[rows]]])].astype(str)
+        plain = cls(model=job.model, recipe=job.recipe, target=target, nodes=nodes, labels=labels, witnesses=witnesses)
         if "balance" in job.chosen or not isinstance(target, Classes) or len(data.val) == 0:
             return plain
         balanced = replace(plain, recipe=job.recipe.override({"balance": True}))
@@ -41,12 +51,26 @@ class FittedPropagation(Fitted):
             raise ValueError("Label propagation needs training nodes, but this graph has none of the model's.")
         return propagate_labels(data.graph, rows, self.target.ideal_outputs(labels), self.recipe)
 
+    def applies_to(self, data: NodeData) -> bool:
+        """Ids alone would not tell, since unrelated graphs often number their nodes alike."""
+        if len(data.train):
+            return (
+                bool(np.isin(labels_of(data, data.train), self.target.names).all())
+                if isinstance(self.target, Classes)
+                else True
+            )
+        ids = as_text(data.graph.nodes)
+        ends = np.stack([positions_in(as_text(row), ids) for row in self.witnesses])
+        source, target = ends[:, (ends >= 0).all(axis=0)]
+        return len(source) > 0 and 2 * np.count_nonzero(data.graph.adjacency_view[source, target]) > ends.shape[1]
+
     def embed(self, data: NodeData) -> np.ndarray:
         raise ValueError("Label propagation has no hidden activations. See fd.spectral_embedding.")
 
     def describe(self) -> tuple[Facts, Arrays]:
-        return {"nodes": self.nodes.tolist(), "labels": self.labels.tolist()}, {}
+        return {"nodes": self.nodes.tolist(), "labels": self.labels.tolist(), "witnesses": self.witnesses.tolist()}, {}
 
     @classmethod
     def rebuild(cls, facts: Facts, arrays: Arrays, **fields: Any) -> Self:
-        return cls(nodes=np.array(facts["nodes"]), labels=np.array(facts["labels"]), **fields)
+        witnesses = np.array(facts.get("witnesses", [[], []]), str).reshape(2, -1)  # Format 1 has none.
+        return cls(nodes=np.array(facts["nodes"]), labels=np.array(facts["labels"]), witnesses=witnesses, **fields)

@@ -10,9 +10,9 @@ import matplotlib.style
 from ...data import Labelled, NodeData, summarize
 from ...data.atomic import replacing
 from ...data.files import check_output
+from ...data.homophily import homophily
 from ...graph import Graph
 from . import structure
-from .homophily import homophily
 from .scores import scores
 
 

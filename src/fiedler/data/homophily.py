@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...data import NodeData
+from .node_data import NodeData
 
 # Fewer edges than this give no advice.
 MIN_EDGES = 20

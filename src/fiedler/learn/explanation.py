@@ -1,0 +1,61 @@
+"""What `auto` chose and why, in plain words."""
+
+from typing import Any
+
+from ..models.auto import Profile
+
+
+def explain(
+    profile: Profile, trials: list[dict[str, Any]], score: float | None, n_val: int, held_out: bool, hurried: bool
+) -> str:
+    sentences = [_findings(profile), *_choice(profile, trials, score, n_val)]
+    if held_out:
+        sentences.append("Those were held out from the training labels, and the choice was then trained on them all.")
+    if hurried:
+        sentences.append("The time budget cut the search short.")
+    return " ".join(sentences)
+
+
+def _findings(profile: Profile) -> str:
+    labels = f"{profile.n_labels:,} of the {profile.n_nodes:,} nodes have a training label"
+    if profile.smoothness is None:
+        found = "too few edges join labelled nodes to tell whether neighbours are alike"
+    else:
+        found = "neighbours often differ" if profile.is_rough else "neighbours tend to be alike"
+        found += f" ({profile.smoothness:.2f}, where 0 is chance and 1 is always alike)"
+    if profile.is_rough:
+        plan = "models that can keep a node apart from its neighbours"
+    elif profile.has_few_labels:
+        plan = "models that smooth over many hops"
+    else:
+        plan = "models with enough weights to use the many labels"
+    size = " The graph is large, so it tried only the likeliest." if profile.is_large else ""
+    return f"{labels}, and {found}. So auto began with {plan}.{size}"
+
+
+def _choice(profile: Profile, trials: list[dict[str, Any]], score: float | None, n_val: int) -> list[str]:
+    if score is None:
+        return [f"There are too few labels to compare models or to calibrate, so it used {trials[0]['description']}."]
+
+    def figure(value: float) -> str:
+        return f"{value:.1%}" if profile.n_classes else f"R squared {value:.3f}"
+
+    def listed(some: list[dict[str, Any]]) -> str:
+        seeds = {one["description"]: f", {one['seeds']} seeds" * (one["seeds"] > 1) for one in some}
+        shares = {one["description"]: f", weight {one['weight']:.2f}" * (0 < one["weight"] < 1) for one in some}
+        return "; ".join(
+            f"{(name := one['description'])} ({figure(one['score'])}{seeds[name]}{shares[name]})" for one in some
+        )
+
+    chosen = sorted((trial for trial in trials if trial["weight"]), key=lambda trial: -trial["weight"])
+    others = [trial for trial in trials if not trial["weight"]]
+    n_dropped = sum(trial["dropped"] for trial in trials)
+    verb, measure = "chose" if len(chosen) == 1 else "averages", "log-loss" if profile.n_classes else "error"
+    sentences = [f"It {verb} {listed(chosen)}."]
+    if others:
+        early = f", and stopped {n_dropped} of them early" if n_dropped else ""
+        sentences.append(f"It also tried {listed(others)}{early}.")
+    return [
+        *sentences,
+        f"The choice had the least {measure} on the {n_val:,} validation nodes, where it scores {figure(score)}.",
+    ]
