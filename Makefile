@@ -25,6 +25,7 @@ benchmark: .venv/installed
 accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.classifiers
+	$(BIN)/python -m benchmarks.auto
 
 study: .venv/installed
 	$(BIN)/python -m benchmarks.study

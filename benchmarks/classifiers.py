@@ -8,7 +8,7 @@ import fiedler as fd
 from .report import publish, use_default_blas
 
 PAGE = "graphs-and-signals.md"
-ONE_LAYER = {"layers": 1, "hidden": 10, "pool_size": 1, "dense": None, "weight_decay": 0, "max_epochs": 4}
+ONE_LAYER = {"layers": 1, "hidden": 10, "pool_size": 1, "dense": None, "weight_decay": 0, "lr": 0.005, "max_epochs": 5}
 # A description, the model, changes to its recipe, the number of seeds, and the published accuracy.
 MNIST = [
     ("One layer, Chebyshev", "chebnet", {**ONE_LAYER, "K": 20}, 3, 97.48),

@@ -31,7 +31,7 @@ def test_a_terminal_gets_a_progress_bar_on_standard_error(fiedler, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     _, output, errors = fiedler("train", "digits", "--max-epochs", 5)
     assert "run 1/1" in errors
-    assert output.splitlines()[-1].startswith("gcn on digits: test accuracy")
+    assert output.splitlines()[-1].startswith("auto on digits: test accuracy")
 
 
 def test_training_on_the_largest_component_says_what_it_left_out(fiedler, data_folder):

@@ -9,7 +9,7 @@ import pytest
 
 import fiedler as fd
 
-TRAIN = "train", "edges.csv", "--nodes", "nodes.csv", "--label", "topic"
+TRAIN = "train", "edges.csv", "--nodes", "nodes.csv", "--label", "topic", "--max-epochs", "60"
 
 
 def write(name, rows):
@@ -40,7 +40,7 @@ def test_train_then_predict_on_reordered_files_with_a_new_node(fiedler, table):
     status, output, _ = fiedler(*TRAIN, "--ignore", "score", "--out", "run", "--embeddings", "hidden.csv", "--json")
     facts, before = json.loads(output), read("run/predictions.csv")
     assert status == 0
-    assert facts["metrics"]["gcn"]["accuracy"] == facts["test_accuracy"]["mean"] > 0.85
+    assert facts["metrics"]["auto"]["accuracy"] == facts["test_accuracy"]["mean"] > 0.85
     assert facts["verdict"].startswith("The graph helps")
     assert [before["000"][name] for name in ("prediction", "label_given", "split")] == ["'=art", "false", ""]
     assert len(read("hidden.csv")["007"]) == 17
@@ -105,16 +105,17 @@ def test_categories_survive_a_decimal_point_and_strangers_are_reported(fiedler, 
 
 def test_classes_keep_the_datas_order(planted):
     data = fd.NodeData(planted.graph, planted.features, np.array(["10", "2", "1"])[planted.labels], **planted.splits)
-    model = fd.NodeClassifier(random_state=0).fit(data)
+    model = fd.NodeClassifier("gcn", random_state=0).fit(data)
     assert tuple(model.classes_) == data.class_names == ("1", "2", "10")
     assert model.score(data) > 0.6
 
 
 def test_regression(fiedler, table):
     arguments = "train", "edges.csv", "--nodes", "nodes.csv", "--label", "score", "--ignore", "topic", "--out", "run"
+    arguments += "--max-epochs", "80"
     assert "regression" in fiedler(*arguments)[2]
     facts = json.loads(fiedler(*arguments, "--task", "regression", "--json")[1])
-    assert facts["metrics"]["gcn"]["rmse"] < facts["metrics"]["mean"]["rmse"]
+    assert facts["metrics"]["auto"]["rmse"] < facts["metrics"]["mean"]["rmse"]
     assert facts["metrics"]["label propagation"]["r2"] > 0.8
     assert 990 < float(read("run/predictions.csv")["007"]["prediction"]) < 1030
 
@@ -183,5 +184,6 @@ def test_mistakes(fiedler, table):
     ],
 )
 def test_real_files(fiedler, data_folder, line, least):
-    output = fiedler("train", *(data_folder / word if "/" in word else word for word in line.split()), "--json")[1]
+    words = [data_folder / word if "/" in word else word for word in line.split()]
+    output = fiedler("train", *words, "--max-epochs", 40, "--set", "max_models=1", "--json")[1]
     assert np.greater_equal(json.loads(output)["test_accuracy"]["mean"], least)

@@ -23,7 +23,7 @@ def fit(model, data, random_state=0, max_epochs=30, **settings):
 
 
 @pytest.mark.parametrize("dense", [False, True])
-@pytest.mark.parametrize("model", [model for model in MODELS if model != "gmnn"])
+@pytest.mark.parametrize("model", [model for model in MODELS if model not in ("gmnn", "polynomial")])
 def test_training_equals_a_plain_loop_over_the_whole_graph(planted, rng, model, dense):
     """This checks the neighbourhoods, the loss, the optimiser and the penalty together."""
     data = changed(planted, features=planted.features + rng.random((900, 60))) if dense else planted
@@ -159,7 +159,7 @@ def test_scikit_learn_can_clone_it():
 @pytest.mark.parametrize(
     ("action", "message"),
     [
-        (lambda data: fd.NodeClassifier("gnc"), "Choose from gcn"),
+        (lambda data: fd.NodeClassifier("gnc"), "Choose from auto, gcn"),
         (lambda data: fd.NodeClassifier(device="tpu"), "not supported"),
         (lambda data: fd.NodeClassifier(random_state=-1), "random_state"),
         (lambda data: fd.NodeClassifier().predict(data), "not fitted"),

@@ -40,4 +40,6 @@ def test_baselines_are_the_models_they_name_and_sizes_add_up(planted):
 def test_a_misleading_graph_is_called_so(planted, rng):
     graph = fd.Graph.from_edges(*rng.integers(900, size=(2, 6000)), nodes=np.arange(900))
     data = fd.NodeData(graph, np.eye(3)[planted.labels], planted.labels, **planted.splits)
-    assert fd.assess(fd.NodeClassifier(random_state=0).fit(data), data).verdict.startswith("The graph does not help")
+    assert fd.assess(fd.NodeClassifier("gcn", random_state=0).fit(data), data).verdict.startswith(
+        "The graph does not help"
+    )

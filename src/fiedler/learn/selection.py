@@ -22,6 +22,8 @@ from .training import StopTraining
 
 # After this many epochs, a model that trails the best at the same epoch by this much beyond the noise is dropped.
 GRACE_EPOCHS, MARGIN = 50, 0.01
+# The work, in the profile's units, that further seeds may take: about half a minute on one core.
+REPEAT_WORK = 5e9
 
 
 def profile_of(data: NodeData, n_classes: int) -> Profile:
@@ -70,8 +72,8 @@ class Race:
         self.true = job.target.encode(self.labels) if self.is_classes else self.labels
         self._pace = np.full(1, -np.inf)  # The best validation score of any model by each epoch.
 
-    def run(self, candidates: list[Candidate], most: int, repeats: bool) -> list[Trial]:
-        """The trials, weighted so that they hold at most `most` models between them."""
+    def run(self, candidates: list[Candidate], most: int, work: int) -> list[Trial]:
+        """The trials, weighted so that they hold at most `most` models between them. `work` is the profile's."""
         trials: list[Trial] = []
         failure = None
         for place, candidate in enumerate(candidates):
@@ -85,21 +87,21 @@ class Race:
             assert failure is not None
             raise failure
         self._weigh(trials, most)
-        # Further seeds go where the weight is, as seats go to votes.
-        networks = [trial for trial in trials if trial.weight and trial.candidate.is_network]
-        while (
-            repeats
-            and networks
-            and sum(len(t.models) for t in trials if t.weight) < most
-            and self._has_time(self.deadline)
-        ):
+        self._repeat([trial for trial in trials if trial.weight], most, REPEAT_WORK / work)
+        return trials
+
+    def _repeat(self, chosen: list[Trial], most: int, passes: float) -> None:
+        """Train further seeds, within this many passes through a layer. They go to the weight as seats go to votes."""
+        networks = [trial for trial in chosen if trial.candidate.is_network]
+        while networks and sum(len(trial.models) for trial in chosen) < most and self._has_time(self.deadline):
             best = max(networks, key=lambda trial: trial.weight / len(trial.models))
-            if best.weight / len(best.models) < 1.5 / most:
-                break
+            recipe, epochs = best.models[0].recipe, len(best.models[0].history)
+            passes -= epochs * recipe.layers * (recipe.views if recipe.consistency else 1)
+            if passes < 0 or best.weight / len(best.models) < 1.5 / most:
+                return
             self._extend(best, 1.0)
             if not self._has_time(self.deadline):
                 best.forget_last()  # It was cut short, and would only dilute the others.
-        return trials
 
     def train(self, candidate: Candidate, job: Job, end: float, trial: Trial | None = None, **changes: Any) -> Fitted:
         """Train until `end` at the latest. Given its trial, a candidate is dropped if it falls behind."""

@@ -11,7 +11,7 @@ FEW_LABELS_SHARE, FEW_LABELS_PER_CLASS = 0.15, 30
 SMOOTH = 0.3
 # Up to this many features, depth is cheap, and is often all that there is to gain.
 FEW_FEATURES = 32
-# Above this much work for an epoch, about a quarter of a second, only the likeliest models are tried, once each.
+# Above this much work for an epoch, about a quarter of a second, only the likeliest models are tried.
 LARGE = 10_000_000
 # Below this much, consistency training can afford four views.
 SMALL = 500_000
@@ -80,6 +80,11 @@ class Candidate(NamedTuple):
         return self.model != "label-propagation"
 
 
+SPREADING = Candidate("label propagation", "label-propagation", {"tol": 1e-4})
+# With too few labels to check anything by, the published recipe is the safest.
+PLAIN_GCN = Candidate("a GCN", "gcn", {})
+
+
 def portfolio(profile: Profile) -> list[Candidate]:
     """The likeliest first: it sets the pace that the others must keep, and gets the first of a time budget."""
     is_narrow = 0 < profile.n_features <= FEW_FEATURES or not profile.n_classes
@@ -111,12 +116,11 @@ def portfolio(profile: Profile) -> list[Candidate]:
     depth = depth if is_narrow and not profile.has_few_labels and not profile.is_large else {"layers": 3}
     depth |= {"propagation": "first-order", "residual": True}
     deep = network(f"a residual GCN of {depth['layers']} layers", "gcn", **depth)
-    spreading = Candidate("label propagation", "label-propagation", {"tol": 1e-4})
 
     if profile.is_rough:
         order = [deep, apart, others, gcn, learned, mlp] if is_narrow else [apart, others, deep, gcn, learned, mlp]
     elif profile.has_few_labels:
-        order = [near, far, steady, spreading, gcn, learned, apart, mlp]
+        order = [near, far, steady, SPREADING, gcn, learned, apart, mlp]
     else:
-        order = [deep, apart, spreading, learned, gcn] if is_narrow else [apart, deep, spreading, learned, gcn]
+        order = [deep, apart, SPREADING, learned, gcn] if is_narrow else [apart, deep, SPREADING, learned, gcn]
     return order[:2] if profile.is_large else order

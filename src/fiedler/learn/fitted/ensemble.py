@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ...data import NodeData, stratified_splits
-from ...models.auto import portfolio
+from ...models.auto import PLAIN_GCN, SPREADING, portfolio
 from .. import blending
 from ..explanation import explain
 from ..selection import Race, Trial, profile_of
@@ -45,11 +45,13 @@ class FittedEnsemble(Fitted):
         is_classes = isinstance(job.target, Classes)
         profile, data = profile_of(job.data, job.target.n_outputs * is_classes), _with_validation(job.data)
         share = RACE_SHARE if data is job.data else RACE_SHARE_BEFORE_REFIT
-        race, candidates = Race(job._replace(data=data), started + share * budget), portfolio(profile)
+        race = Race(job._replace(data=data), started + share * budget)
         if len(data.val):
-            trials = race.run(candidates, job.recipe.max_models, repeats=not profile.is_large)
+            trials = race.run(portfolio(profile), job.recipe.max_models, profile.work)
         else:
-            trials = [Trial(candidates[0], [race.train(candidates[0], job, started + budget)], [1.0], weight=1.0)]
+            candidates = [PLAIN_GCN] if data.has_features else [SPREADING, PLAIN_GCN]
+            trials = [Trial(one, [race.train(one, job, started + budget)], [1.0]) for one in candidates]
+            trials[0].weight = 1.0
         temperature, score = race.calibrate(trials) if len(data.val) else (1.0, None)
         kept = _kept(trials)
         if data is not job.data:
