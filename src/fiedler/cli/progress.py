@@ -18,7 +18,9 @@ def progress_bar() -> "Progress":
     return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
-def evaluate_with_progress(data: Any, model: str, runs: int, seed: int, settings: dict[str, Any]) -> "Evaluation":
+def evaluate_with_progress(
+    data: Any, model: str, runs: int, seed: int, settings: dict[str, Any], **saving: Any
+) -> "Evaluation":
     recipe = fd.models.recipe_for(model, data.name, settings, data.unit)
     with progress_bar() as progress:
         task = progress.add_task(f"{model}: preparing", total=runs)
@@ -27,4 +29,6 @@ def evaluate_with_progress(data: Any, model: str, runs: int, seed: int, settings
             text = f"{model}: run {run + 1}/{runs}, epoch {record['epoch']:>3}, loss {record['train_loss']:.3f}"
             progress.update(task, description=text, completed=run + min(record["epoch"] / recipe.typical_epochs, 0.99))
 
-        return fd.evaluate(data, model, runs=runs, seed=seed, on_epoch=None if progress.disable else show, **settings)
+        return fd.evaluate(
+            data, model, runs=runs, seed=seed, on_epoch=None if progress.disable else show, **saving, **settings
+        )

@@ -36,6 +36,10 @@ def train(
     time_budget: Annotated[float | None, typer.Option(min=0, help="For auto: the seconds for each run.")] = None,
     largest_component: Annotated[bool, typer.Option("--largest-component", help="Leave out all other nodes.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write predictions, the model and a report.")] = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save progress here. The same command then resumes from it.")
+    ] = None,
+    checkpoint_every: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How often to save.")] = 30,
     embeddings: Embeddings = None,
     attention: Attention = None,
     as_json: AsJson = False,
@@ -57,6 +61,7 @@ def train(
 ) -> None:
     """Train a model, and score it on the test nodes, graphs or samples beside baselines."""
     from ..learn.estimators import estimator_for
+    from ..learn.external import ExternalNodes
 
     named = {
         "time_budget": time_budget,
@@ -68,9 +73,18 @@ def train(
     }
     settings = {name: value for name, value in named.items() if value is not None} | dict(map(_setting, others or []))
     data: Any = source.data()
-    model = model.lower() if model else fd.models.default_model(data.unit, settings)
-    fd.models.recipe_for(model, None, settings, data.unit)  # Mistakes are reported before any folder is made.
+    model = (
+        model.lower() if model else getattr(data, "default_model", None) or fd.models.default_model(data.unit, settings)
+    )
+    # Mistakes are reported before any folder is made.
+    recipe = fd.models.recipe_for(model, None, settings, data.unit)
     estimator_for(data.unit, data.task)
+    if isinstance(data, ExternalNodes):
+        data.check_model(model, recipe)
+        if largest_component or embeddings or attention:
+            raise ValueError(
+                "--largest-component, --embeddings and --attention need the graph in one process's memory."
+            )
     if largest_component and data.unit != "node":
         raise typer.BadParameter("It is for node classification.", param_hint="--largest-component")
     if attention and model != "gat":
@@ -92,7 +106,9 @@ def train(
 
     if data.unit != "node" and not data.fixed_split:
         note("Each run draws its own split of those sizes, from its seed.")
-    evaluation = evaluate_with_progress(data, model, runs, seed, settings)
+    evaluation = evaluate_with_progress(
+        data, model, runs, seed, settings, checkpoint=checkpoint, checkpoint_every=checkpoint_every
+    )
     data = evaluation.data
     results = fd.assess(evaluation.best, data)
     _write(evaluation.best, data, results, paths, exports(evaluation.best, data, embeddings, attention), source.source)

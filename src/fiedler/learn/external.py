@@ -6,21 +6,39 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..data import Labelled
+from ..models import recipe_for
 
 if TYPE_CHECKING:
     from .fitted import Fitted, Job
 
 
 class ExternalNodes(Labelled, ABC):
-    """Labelled nodes whose edges and features lie elsewhere. Estimators take them in the place of `NodeData`."""
+    """Labelled nodes whose edges and features lie elsewhere. Estimators take them in the place of `NodeData`.
+
+    `graph` need only have `n_nodes` and `n_edges`, and `ids` need only have a length and give slices.
+    """
 
     unit, default_shares = "node", None
     # The model that is trained when none is named.
     default_model: str
+    has_features: bool
+    n_features: int
+
+    @property
+    @abstractmethod
+    def fingerprint(self) -> object:
+        """JSON that changes with the edges or the features, so that a checkpoint is not resumed on other data."""
 
     @abstractmethod
     def check_model(self, model: str, recipe: object) -> None:
         """Raise a `ValueError` that names the alternatives, if this model cannot run here."""
+
+    def can_run(self, model: str) -> bool:
+        try:
+            self.check_model(model, recipe_for(model))
+        except ValueError:
+            return False
+        return True
 
     @abstractmethod
     def train_model(self, job: "Job") -> "Fitted":

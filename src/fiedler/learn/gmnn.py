@@ -43,7 +43,8 @@ def expectation_maximization(
         targets[rows] = known
         return targets
 
-    with Trainer(GMNN(n_classes + recipe.features_in_p * features.shape[1], n_classes, recipe).float()) as p:
+    network = GMNN(n_classes + recipe.features_in_p * features.shape[1], n_classes, recipe).float()
+    with Trainer(network, checkpoints=q.checkpoints) as p:
         for _ in range(recipe.rounds):
             with torch.no_grad():
                 # Gumbel noise times the temperature draws from softmax(scores / temperature).

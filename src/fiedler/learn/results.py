@@ -1,4 +1,4 @@
-"""A fitted model's predictions by id, and its scores beside baselines that show whether the graph helps."""
+"""A fitted model's scores beside baselines that show whether the graph helps."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,6 +10,7 @@ from ..data import Labelled, NodeData
 from ..spectral import components
 from . import metrics
 from .estimators import Classifier, Estimator
+from .external import ExternalNodes
 from .stopping import Record
 from .targets import labels_of
 
@@ -61,6 +62,8 @@ def assess(model: Estimator, data: Labelled) -> Results:
     baselines = dict(model.baselines)
     if not getattr(data, "has_features", True):
         del baselines["features only"]
+    if isinstance(data, ExternalNodes):
+        baselines = {row: name for row, name in baselines.items() if data.can_run(name)}
     fitted = {model.model: model} | {
         row: model if name == model.model else type(model)(name, random_state=model.random_state).fit(data)
         for row, name in baselines.items()
@@ -73,14 +76,14 @@ def assess(model: Estimator, data: Labelled) -> Results:
             classes, chances = _chances(fitted.get(row), data, rows, known)
             predicted[row], scores[row] = classes[chances.argmax(1)], metrics.for_classes(true, classes, chances)
         else:
-            predicted[row] = fitted[row].predict(data)[rows] if row in fitted else np.full(len(rows), known.mean())
+            predicted[row] = fitted[row].predict_rows(data, rows) if row in fitted else np.full(len(rows), known.mean())
             scores[row] = metrics.for_numbers(true, predicted[row])
 
     errors = {row: metrics.errors(task, true, values) for row, values in predicted.items()}
     names, counts = np.empty(0), None
     if isinstance(model, Classifier):
         names, counts = metrics.confusion(true, predicted[model.model])
-    verdict = _verdict(model, constant, errors)
+    verdict = _verdict(model, "features only" if getattr(data, "has_features", True) else constant, errors)
     by_size = _by_component_size(data, rows, errors) if isinstance(data, NodeData) else []
     return results(len(rows), verdict, model.history_, scores, by_size, [*map(str, names)], counts)
 
@@ -93,12 +96,13 @@ def _chances(model: Any, data: Labelled, rows: np.ndarray, known: np.ndarray) ->
     return classes, np.tile(counts / counts.sum(), (len(rows), 1))
 
 
-def _verdict(model: Estimator, constant: str, errors: dict[str, np.ndarray]) -> str:
+def _verdict(model: Estimator, without: str, errors: dict[str, np.ndarray]) -> str:
     """A difference counts if it is over twice its standard error, paired over the scored examples."""
     user = list(errors)[-1] if model.model == "mlp" else model.model
     if user == "features only":
         return "This model does not use the graph. Train another to see whether the graph helps."
-    without = "features only" if "features only" in errors else constant
+    if without not in errors:
+        return "No model without the graph was trained, so this does not show whether the graph helps."
 
     def beats(first: str, second: str) -> bool:
         gains = errors[second] - errors[first]
@@ -126,40 +130,3 @@ def _by_component_size(data: NodeData, rows: np.ndarray, errors: dict[str, np.nd
             scores = {row: mean**0.5 if data.task == "regression" else 1 - mean for row, mean in means.items()}
             table.append({"size": size, "n_nodes": int(members.sum()), **scores})
     return table
-
-
-def prediction_table(model: Estimator, data: Labelled) -> dict[str, np.ndarray]:
-    """Columns with a row for each example: `id`, `prediction` and `confidence` (blank for regression), then others.
-
-    Data with labels adds `label_given`, `label`, `split`, and for nodes `no_label_in_component`, which marks those
-    that no training label can reach. A classifier adds `p_NAME` for each class.
-
-    Examples
-    --------
-    >>> import fiedler as fd
-    >>> data = fd.NodeData(fd.Graph.from_edges(["a", "c"], ["b", "d"]), None, [0, -1, -1, -1], train=[0])
-    >>> fd.prediction_table(fd.NodeClassifier("label-propagation").fit(data), data)["no_label_in_component"]
-    array([False, False,  True,  True])
-    """
-    table, count, chances = {"id": data.ids}, data.n_examples, {}
-    if isinstance(model, Classifier):
-        probabilities = model.predict_proba(data)
-        table |= {"prediction": model.classes_[probabilities.argmax(1)], "confidence": probabilities.max(1)}
-        chances = {f"p_{name}": column for name, column in zip(model.classes_, probabilities.T, strict=True)}
-    else:
-        table |= {"prediction": model.predict(data), "confidence": np.full(count, np.nan)}
-    if data.known.any():
-        given = labels_of(data, np.flatnonzero(data.known))
-        given = given if data.task == "regression" else given.astype(str)
-        label, split = (
-            np.full(count, np.nan if data.task == "regression" else "", given.dtype),
-            np.full(count, "", "U5"),
-        )
-        label[data.known] = given
-        for name, rows in data.splits.items():
-            split[rows] = name
-        table |= {"label_given": data.known, "label": label, "split": split}
-        if isinstance(data, NodeData):
-            pieces = components(data.graph)
-            table["no_label_in_component"] = ~np.isin(pieces, pieces[data.train])
-    return table | chances

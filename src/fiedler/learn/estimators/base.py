@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -13,6 +14,8 @@ import torch
 from ...data import FeatureEncoder, Labelled
 from ...models import default_model, recipe_for
 from .. import metrics, model_file
+from ..checkpoints import EVERY_SECONDS, Checkpoints, checksum
+from ..external import ExternalNodes
 from ..fitted import Fitted, FittedEnsemble, Job, kind_of
 from ..targets import Classes, Numbers, labels_of
 from ..training import OnEpoch
@@ -49,8 +52,18 @@ class Estimator(ABC):
         self.__dict__ = vars(type(self)(**{**self.get_params(), **params}))
         return self
 
-    def fit(self, data: Any, on_epoch: OnEpoch = None) -> Self:
-        """Train anew. `on_epoch` is called with each epoch's record.
+    def fit(
+        self,
+        data: Any,
+        on_epoch: OnEpoch = None,
+        *,
+        checkpoint: str | os.PathLike[str] | None = None,
+        checkpoint_every: float = EVERY_SECONDS,
+    ) -> Self:
+        """Train anew. `on_epoch` is called with each epoch's record, and may raise `StopTraining`.
+
+        With a `checkpoint` folder, the state is saved there between epochs, `checkpoint_every` so many seconds. The
+        same call then takes up from it, and ends with the same result.
 
         Raises `FloatingPointError` if the loss stops being finite.
         """
@@ -68,34 +81,70 @@ class Estimator(ABC):
             raise ValueError(f"{cure}The labelled {data.unit}s have only one class, so there is nothing to tell apart.")
         if on_epoch is not None and not callable(on_epoch):
             raise TypeError(f"on_epoch must be a function. The labels belong in the {type(data).__name__}.")
-        job = Job(self.model, recipe, self.settings, data, self._target.fit(data), on_epoch)
+        if isinstance(data, ExternalNodes):
+            data.check_model(self.model, recipe)
+        saved = (
+            None
+            if checkpoint is None
+            else Checkpoints(Path(checkpoint), self._identity(data, recipe), checkpoint_every)
+        )
+        job = Job(self.model, recipe, self.settings, data, self._target.fit(data), on_epoch, saved)
         seed = int(torch.randint(2**62, ())) if self.random_state is None else int(self.random_state)
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
             torch.default_generator.manual_seed(seed)
-            fitted = kind_of(self.model, data.unit).train(job)
+            fitted = (
+                data.train_model(job) if isinstance(data, ExternalNodes) else kind_of(self.model, data.unit).train(job)
+            )
         fitted.reading = getattr(getattr(data, "raw_features", data), "reading", {})
         return self._adopt(fitted)
 
-    @abstractmethod
     def predict(self, data: Any) -> np.ndarray:
-        """The prediction for every example."""
+        """The most probable label, or the number, for every example."""
+        return self.predict_rows(data, slice(None))
+
+    @abstractmethod
+    def predict_rows(self, data: Any, rows: np.ndarray | slice) -> np.ndarray:
+        """`predict` for some of the examples."""
 
     def score(self, data: Any, split: str = "test") -> float:
         """The accuracy, or for a regressor R squared, on the "test", "val" or "train" examples."""
         rows = self._checked(data).splits.get(split, np.empty(0, int))
         if len(rows) == 0:
             raise ValueError(f"The data has no {split!r} {data.unit}s to score.")
-        return metrics.headline(self.task, labels_of(data, rows), self.predict(self._checked(data))[rows])
+        return metrics.headline(self.task, labels_of(data, rows), self.predict_rows(data, rows))
 
     def embed(self, data: Any) -> np.ndarray:
         """The last hidden layer's activations, with a row for each example."""
-        return self._model().embed(self._checked(data))
+        return self._model().embed(self._in_memory(data))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file with the weights, encoders, classes and settings, whole or not at all."""
         seed = None if self.random_state is None else int(self.random_state)
         origin = model_file.Origin(self.data_type.unit, self.task, seed, list(self.settings))
         model_file.write(Path(path), self._model(), origin)
+
+    def _outputs(self, data: Any) -> np.ndarray:
+        fitted, data = self._model(), self._checked(data)
+        if not isinstance(data, ExternalNodes):
+            return fitted.outputs(data)
+        data.check_model(self.model, fitted.recipe)
+        return data.outputs_of(fitted)
+
+    def _identity(self, data: Any, recipe: Any) -> dict[str, Any]:
+        if self.random_state is None:
+            raise ValueError("A job can only be resumed if it has a seed. Give random_state= with checkpoint=.")
+        if isinstance(data, ExternalNodes):
+            contents = data.fingerprint
+        else:
+            contents = checksum(data.graph.adjacency_view, data.signals if data.unit == "sample" else data.features)
+        labels = checksum(data.train, data.val, data.labels[data.train], data.labels[data.val])
+        job = {"model": self.model, "settings": asdict(recipe), "seed": int(self.random_state)}
+        return job | {"data": contents, "labels": labels}
+
+    def _in_memory(self, data: Any) -> Any:
+        if isinstance(data, ExternalNodes):
+            raise ValueError("Embeddings and attention weights need the whole graph in one process's memory.")
+        return self._checked(data)
 
     def _reading_options(self, *remembered: str) -> dict[str, Any]:
         """The training data's encoder, and those of the options that it was read with."""
@@ -116,7 +165,9 @@ class Estimator(ABC):
         return self
 
     def _checked(self, data: Any) -> Any:
-        if not isinstance(data, self.data_type):
+        if not isinstance(data, self.data_type) and not (
+            isinstance(data, ExternalNodes) and data.unit == self.data_type.unit
+        ):
             raise TypeError(
                 f"Expected {self.data_type.__name__}, not {type(data).__name__}. "
                 "See fd.read_dataset, fd.read_graphs and fd.datasets.load."
@@ -140,9 +191,8 @@ class Classifier(Estimator):
 
     def predict_proba(self, data: Any) -> np.ndarray:
         """`(n_examples, n_classes)` probabilities, with columns in the order of `classes_`."""
-        return self._model().outputs(self._checked(data))
+        return self._outputs(data)
 
-    def predict(self, data: Any) -> np.ndarray:
-        """The most probable label of every example."""
-        columns = self.predict_proba(data).argmax(1)
+    def predict_rows(self, data: Any, rows: np.ndarray | slice) -> np.ndarray:
+        columns = self.predict_proba(data)[rows].argmax(1)
         return self.classes_[columns]

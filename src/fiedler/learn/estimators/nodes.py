@@ -21,7 +21,7 @@ class NodeEstimator(Estimator):
 
         Each head's weights into a target sum to 1.
         """
-        (source, target), layers = self._model().attention(self._checked(data))
+        (source, target), layers = self._model().attention(self._in_memory(data))
         return {"source": data.graph.nodes[source], "target": data.graph.nodes[target]} | {
             f"layer{layer}_head{head}": column
             for layer, weights in enumerate(layers, 1)
@@ -87,6 +87,5 @@ class NodeRegressor(NodeEstimator):
 
     task, _target = "regression", Numbers
 
-    def predict(self, data: NodeData) -> np.ndarray:
-        """The number for every node, `(n_nodes,)`."""
-        return self._model().outputs(self._checked(data))[:, 0]
+    def predict_rows(self, data: NodeData, rows: np.ndarray | slice) -> np.ndarray:
+        return self._outputs(data)[rows, 0]

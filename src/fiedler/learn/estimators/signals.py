@@ -52,18 +52,18 @@ class SignalClassifier(Classifier):
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         return super().get_params() | {"graph": self.graph}
 
-    def fit(self, X: Any, y: Any = None, on_epoch: OnEpoch = None) -> Self:  # type: ignore[override]
+    def fit(self, X: Any, y: Any = None, on_epoch: OnEpoch = None, **saving: Any) -> Self:  # type: ignore[override]
         """Train anew, on samples and their labels or on a `SignalData`."""
         if isinstance(X, Labelled):
             if y is not None:
                 raise ValueError(f"A {type(X).__name__} has its own labels, so give no y.")
-            return super().fit(X, on_epoch)
+            return super().fit(X, on_epoch, **saving)
         if self.graph is None:
             raise ValueError("Give the graph that the signals live on: SignalClassifier(..., graph=graph).")
         classes, codes = np.unique(_labels(y), return_inverse=True)
         held_out = 0.1 if self.settings.get("early_stopping") else 0.0
         splits = stratified_splits(codes, 1 - held_out, held_out, self.random_state)
-        super().fit(SignalData(self.graph, X, codes, splits["train"], splits.get("val")), on_epoch)
+        super().fit(SignalData(self.graph, X, codes, splits["train"], splits.get("val")), on_epoch, **saving)
         return self._adopt(replace(self._model(), target=Classes(classes), reading={"frame": column_names(X)}))
 
     def score(self, X: Any, y: Any = None, split: str = "test") -> float:  # type: ignore[override]

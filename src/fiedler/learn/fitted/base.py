@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from ...models import Trainable
+from ..checkpoints import Checkpoints
 from ..stopping import Record
 from ..targets import Target
 from ..training import OnEpoch
@@ -27,6 +28,7 @@ class Job(NamedTuple):
     data: Any
     target: Target
     on_epoch: OnEpoch = None
+    checkpoints: Checkpoints | None = None
 
     def adapted(self, changes: Mapping[str, Any]) -> Any:
         """The recipe with changes that suit the data, wherever the user has not chosen."""

@@ -37,7 +37,7 @@ class FittedInBatches(Fitted):
             return Batches(inputs, rows, labels_of(data, rows), self.target, size)
 
         validation = examples(data.val, self.scoring_size) if len(data.val) else None
-        with Trainer(self.network, job.on_epoch) as trainer:
+        with Trainer(self.network, job.on_epoch, job.checkpoints) as trainer:
             trainer.run(examples(data.train, self.recipe.batch_size), validation, self.recipe.max_epochs)
         self.history = trainer.history
         return self

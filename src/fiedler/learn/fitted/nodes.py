@@ -54,7 +54,7 @@ class FittedOnNodes(Fitted):
         else:
             training = examples(data.train)
         validation = examples(data.val) if len(data.val) else None
-        with Trainer(network, job.on_epoch) as trainer:
+        with Trainer(network, job.on_epoch, job.checkpoints) as trainer:
             trainer.run(training, validation, recipe.max_epochs, continues=kind is GMNN)
             if kind is GMNN:
                 expectation_maximization(trainer, data.graph, x, data.train, encoded(data.train), validation)

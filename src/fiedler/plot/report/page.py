@@ -51,6 +51,10 @@ def write_report(
 
 def _facts(source: Graph | Labelled, results: Any, title: str | None) -> dict[str, Any]:
     graph, data = (source.graph, source) if isinstance(source, Labelled) else (source, None)
+    if not isinstance(graph, Graph):  # It lies on disk or on other machines, and only the results can be shown.
+        counts = {"n_nodes": graph.n_nodes, "n_edges": graph.n_edges, "changes": []}
+        facts = dict.fromkeys(("labelled", "picture", "homophily"), None) | {"counts": counts, "data": data}
+        return facts | {"title": title or "Graph report", "results": results, "scores": results and scores(results)}
     labelled = data if isinstance(data, NodeData) and data.known.any() else None
     many = data is not None and data.unit == "graph"
     return {
