@@ -10,7 +10,7 @@ from .source import DataSource
 
 def inspect(source: DataSource, as_json: AsJson = False) -> None:
     """Count a graph's nodes, edges and components, and say what was merged or dropped."""
-    facts = fd.summarize(source.contents())
+    facts = fd.summarize(source.store() or source.contents())
     if as_json:
         print(json.dumps(facts))
         return

@@ -33,7 +33,7 @@ class GraphSource:
         str,
         typer.Argument(
             metavar="SOURCE",
-            help="An edge list, a matrix, GraphML, GML, a TU folder, or a name such as cora, mutag or mnist.",
+            help="An edge list, a matrix, GraphML, GML, a TU folder, a store, or a name such as cora, mutag or mnist.",
         ),
     ]
     nodes: Annotated[Path | None, _option(metavar="FILE", help="A table of nodes, to keep those without edges.")] = None
@@ -50,6 +50,30 @@ class GraphSource:
         Literal["max", "min", "mean", "sum"] | None, _option(help="For an edge listed more than once. By default max.")
     ] = None
 
+    def store(self) -> "fd.Store | None":
+        """Open the source if it is a store."""
+        if not self.is_store():
+            return None
+        for option in self._options():
+            option = option.replace("_", "-")
+            raise ValueError(f"--{option} is for files, but {self.source} is a store. Give it to `fiedler convert`.")
+        return fd.open_store(self.source)
+
+    def is_store(self) -> bool:
+        path = Path(self.source).expanduser()
+        if not path.is_dir():
+            return False
+        from ..scale.store.folder import is_store
+
+        return is_store(path)
+
+    def refuse_store(self, what: str = "This command") -> None:
+        if self.is_store():
+            raise ValueError(
+                f"{what} cannot run on a store, such as {self.source}. Give it the original files. "
+                "A store is for inspect, components, filter, train and predict."
+            )
+
     def contents(self) -> "fd.Graph | AnyData":
         """Read the file of this name, or else the data set."""
         return fd.datasets.load(self.source) if self._is_named() else fd.read_graph(self._path(), **self._options())
@@ -59,10 +83,10 @@ class GraphSource:
         loaded = self.contents()
         return loaded if isinstance(loaded, fd.Graph | fd.NodeData) else loaded.graph
 
-    def graph(self, out: Path | None, *other_inputs: Path) -> "fd.Graph":
+    def graph(self, out: Path | None, *other_inputs: Path, or_store: bool = False) -> "fd.Graph":
         """Refuse a bad `out` before any work, load the graph, and say how it differs from the source."""
         self.check_outputs([out], *other_inputs)
-        loaded = self.load()
+        loaded = (self.store() if or_store else None) or self.load()
         graph = loaded if isinstance(loaded, fd.Graph) else loaded.graph
         self._report(graph.changes.describe())
         return graph
@@ -79,6 +103,8 @@ class GraphSource:
             raise ValueError("Two outputs have the same name. Give each its own.")
 
     def _is_named(self) -> bool:
+        """Every way into memory starts here."""
+        self.refuse_store()
         named = self.source.lower() in fd.datasets.NAMES and not Path(self.source).is_file()
         if named and (options := self._options()):
             option = next(iter(options)).replace("_", "-")
@@ -161,6 +187,16 @@ class DataSource(FeatureSource):
     val_share: Annotated[
         float | None, _option(help="The share of the labels to stop by: 0.2 of nodes, or else 0.1.")
     ] = None
+
+    def convert(self, out: Path, seed: int) -> "fd.Store":
+        """Write the source as a store, and say how it was read."""
+        if self._is_named():
+            store = fd.convert(self.load(), out)
+        else:
+            self._refuse_options("node", "a store")
+            store = fd.convert(self._path(), out, random_state=seed, **self._options())
+        self._report([*store.graph.changes.describe(), *store.notes])
+        return store
 
     def contents(self) -> "fd.Graph | AnyData":
         """Only the graph, unless an option speaks of features or labels, or the files are a TU data set."""

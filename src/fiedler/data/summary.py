@@ -6,9 +6,7 @@ import numpy as np
 
 from ..graph import Graph
 from ..spectral import components
-from .graph_data import GraphData
 from .labelled import Labelled
-from .node_data import NodeData
 from .signal_data import SignalData
 
 
@@ -39,8 +37,7 @@ def summarize(source: Graph | Labelled) -> dict[str, Any]:
         facts["splits"] = {name: len(rows) for name, rows in source.splits.items()}
         facts["task"], facts["label_name"], facts["notes"] = source.task, source.label_name, list(source.notes)
         facts["class_sizes"] = _class_sizes(source)
-    if isinstance(source, NodeData | GraphData):
-        facts["n_features"], facts["has_features"] = source.n_features, source.has_features
+    facts |= {name: getattr(source, name) for name in ("n_features", "has_features") if hasattr(source, name)}
     if isinstance(source, SignalData):
         facts["n_channels"] = source.n_channels
     return facts

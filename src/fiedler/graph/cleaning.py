@@ -1,7 +1,7 @@
 """From edges as listed to a symmetric adjacency matrix, with a record of what had to change."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse
@@ -38,7 +38,7 @@ class Changes:
         return [phrase.format(count, "s" * (count > 1)) for count, phrase in phrases if count]
 
 
-def check_weights(source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: np.ndarray | None = None) -> None:
+def check_weights(source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: Any = None) -> None:
     """Raise, naming the edge, unless every weight is finite and not negative."""
     if len(weight) == 0 or 0 <= weight.min() <= weight.max() < np.inf:
         return
@@ -55,17 +55,39 @@ def clean_edges(
     source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: np.ndarray, combine: Combine
 ) -> tuple[scipy.sparse.csr_array, Changes]:
     """The adjacency matrix of edges whose ends are given as rows of `nodes`."""
-    if combine not in _REDUCERS:
-        raise ValueError(f"Unknown combine={combine!r}. Choose from {', '.join(_REDUCERS)}.")
+    check_combine(combine)
     check_weights(source, target, weight, nodes)
     n_nodes = len(nodes)
+    real, n_loops, n_zeros = real_edges(source, target, weight)
+    pairs = (np.minimum(source, target).astype(np.int64) * n_nodes + np.maximum(source, target))[real]
+    distinct, combined, n_conflicts = merge_repeats(pairs, weight[real], combine)
+    index_type = scipy.sparse.get_index_dtype(maxval=n_nodes)
+    low, high = (end.astype(index_type) for end in np.divmod(distinct, max(n_nodes, 1)))
+    check_weights(low, high, combined, nodes)
+
+    upper = scipy.sparse.csr_array((combined, (low, high)), shape=(n_nodes, n_nodes))
+    return upper + upper.T, Changes(n_loops, n_zeros, len(pairs) - len(distinct), n_conflicts, combine)
+
+
+def check_combine(combine: str) -> None:
+    if combine not in _REDUCERS:
+        raise ValueError(f"Unknown combine={combine!r}. Choose from {', '.join(_REDUCERS)}.")
+
+
+def real_edges(source: np.ndarray, target: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, int, int]:
+    """A mask of the listings to keep, and the numbers of self-loops and of zero weights."""
     zeros = weight == 0
     loops = (source == target) & ~zeros
-    real = ~(zeros | loops)
-    pairs = (np.minimum(source, target).astype(np.int64) * n_nodes + np.maximum(source, target))[real]
-    weight = weight[real]
+    return ~(zeros | loops), int(loops.sum()), int(zeros.sum())
+
+
+def merge_repeats(pairs: np.ndarray, weight: np.ndarray, combine: Combine) -> tuple[np.ndarray, np.ndarray, int]:
+    """The distinct pairs in order, their weights, and how many had weights that disagree. It may sort `pairs`."""
     if (weight == weight[:1]).all():  # Nothing to carry along, and a plain sort is several times faster.
         pairs.sort()
+        if combine in ("max", "min"):
+            distinct = pairs[np.diff(pairs, prepend=-1) > 0]
+            return distinct, weight[: len(distinct)], 0
     else:
         order = np.argsort(pairs, kind="stable")
         pairs, weight = pairs[order], weight[order]
@@ -76,10 +98,4 @@ def clean_edges(
         combined = _REDUCERS[combine].reduceat(weight, starts)
     if combine == "mean":
         combined /= np.diff(starts, append=len(pairs))
-    index_type = scipy.sparse.get_index_dtype(maxval=n_nodes)
-    low, high = (end.astype(index_type) for end in np.divmod(pairs[starts], max(n_nodes, 1)))
-    check_weights(low, high, combined, nodes)
-
-    upper = scipy.sparse.csr_array((combined, (low, high)), shape=(n_nodes, n_nodes))
-    counts = int(loops.sum()), int(zeros.sum()), len(pairs) - len(starts), int(conflicts.sum())
-    return upper + upper.T, Changes(*counts, combine)
+    return pairs[starts], combined, int(conflicts.sum())

@@ -1,6 +1,7 @@
 """The immutable graph, which owns everything that is derived from it."""
 
 from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any, Literal, Self, TypeVar, get_args
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from .cleaning import Changes, Combine, clean_edges
 from .ids import as_ids, distinct_ids, rows_of
 from .matrices import float_type, freeze, to_csr
+from .operator import Operator
 
 Laplacian = Literal["combinatorial", "normalized", "random-walk"]
 Derived = TypeVar("Derived")
@@ -160,7 +162,7 @@ class Graph:
         """The sum of each node's weights, in float64."""
 
         def build() -> np.ndarray:
-            degrees = self._adjacency @ np.ones(self.n_nodes)
+            degrees = self._neighbor_sums(np.ones(self.n_nodes))
             degrees.flags.writeable = False
             return degrees
 
@@ -215,6 +217,23 @@ class Graph:
         if key not in self._derived:
             self._derived[key] = build()
         return self._derived[key]
+
+    # A graph on disk has its own way to do each of these four.
+
+    def _neighbor_sums(self, values: np.ndarray) -> np.ndarray:
+        return self._adjacency @ values
+
+    def _laplacian_operator(self, kind: Laplacian, dtype: np.dtype) -> Operator:
+        return Operator.from_matrix(self.laplacian(kind, dtype))
+
+    def _component_groups(self) -> np.ndarray:
+        from scipy.sparse.csgraph import connected_components
+
+        # On a symmetric matrix the strong components are the components, and need no transpose.
+        return connected_components(self.adjacency_view, connection="strong")[1]
+
+    def _workspace(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._adjacency, self._nodes, self._changes

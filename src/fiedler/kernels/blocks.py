@@ -2,20 +2,29 @@
 
 import contextlib
 import functools
+import mmap
+import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextvars import ContextVar
+from pathlib import Path
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .tiles import CACHE_LINE_BYTES
 
 # The C allocator recycles smaller blocks well, and aligning them repays less than it costs.
 MIN_MANAGED_BYTES = 1 << 16
 MAX_ROUNDED_BYTES = 1 << 22
+MIN_DISK_BYTES = 1 << 26
+# The size of the stretch of rows that is worked on at a time.
+STRETCH_BYTES = 1 << 24
 
 # Pairs of memory and the offset of its first cache line, smallest first.
 _pool: ContextVar[list[tuple[np.ndarray, int]] | None] = ContextVar("pool", default=None)
+_folder: ContextVar[Path | None] = ContextVar("folder", default=None)
 
 
 @contextlib.contextmanager
@@ -27,6 +36,56 @@ def reusing_blocks() -> Iterator[None]:
         yield
     finally:
         _pool.reset(token)
+
+
+@contextlib.contextmanager
+def on_disk(folder: Path) -> Iterator[None]:
+    """Keep large blocks in nameless files in this folder, and recycle them. They stay valid after the end.
+
+    The system holds as much of them in its page cache as it can spare, and `ulimit -d` does not count them.
+    """
+    token = _folder.set(folder)
+    try:
+        with reusing_blocks():
+            yield
+    finally:
+        _folder.reset(token)
+
+
+def disk_folder() -> Path | None:
+    """The folder of the enclosing `on_disk`, if there is one."""
+    return _folder.get()
+
+
+def scratch(size: int, dtype: DTypeLike) -> np.ndarray:
+    """An uninitialised vector that is not recycled. Inside `on_disk` a large one is a mapped file."""
+    folder, n_bytes = _folder.get(), size * np.dtype(dtype).itemsize
+    if folder is None or n_bytes < MIN_DISK_BYTES:
+        return np.empty(size, dtype)
+    with tempfile.TemporaryFile(dir=folder) as file:
+        try:
+            file.truncate(n_bytes)
+            if sys.platform == "linux":  # Otherwise a full disk would kill the process at some later write.
+                os.posix_fallocate(file.fileno(), 0, n_bytes)
+        except OSError as error:
+            cause = f"{error.strerror}, for {n_bytes / 2**30:,.1f} GiB of working space. TMPDIR sets its folder"
+            raise OSError(error.errno, cause, str(folder)) from None
+        return np.frombuffer(mmap.mmap(file.fileno(), n_bytes), dtype)
+
+
+def stretches(n_rows: int, row_bytes: int) -> Iterator[slice]:
+    """Consecutive ranges of rows, each small enough to work on in memory."""
+    height = max(1, STRETCH_BYTES // max(row_bytes, 1))
+    return (slice(first, min(first + height, n_rows)) for first in range(0, n_rows, height))
+
+
+def converted(block: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The block, contiguous and in this dtype. Any copy comes from `allocate`."""
+    if block.dtype == dtype and block.flags.c_contiguous:
+        return block
+    copy = allocate(len(block), block.shape[1], dtype)
+    copy[:] = block
+    return copy
 
 
 def allocate(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
@@ -42,7 +101,7 @@ def allocate(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
         if size <= len(entry[0]) <= 2 * size and _references(entry) == _UNUSED:
             return np.ndarray((rows, columns), dtype, *entry)
     # Mini-batches differ a little in size. Rounding up lets them share blocks.
-    memory = np.empty(1 << size.bit_length() if pool is not None and size < MAX_ROUNDED_BYTES else size, np.uint8)
+    memory = scratch(1 << size.bit_length() if pool is not None and size < MAX_ROUNDED_BYTES else size, np.uint8)
     entry = memory, -memory.ctypes.data % CACHE_LINE_BYTES
     if pool is not None:
         pool.append(entry)

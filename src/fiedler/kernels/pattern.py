@@ -42,6 +42,14 @@ class Pattern:
         return self
 
     @classmethod
+    def without_copy(cls, indptr: np.ndarray, indices: np.ndarray, shape: tuple[int, int]) -> Self:
+        """The pattern of int64 pointers and int32 indices that nothing else will write to."""
+        check_compressed(indptr, indices, shape)
+        if (indptr.dtype, indices.dtype) != (np.int64, np.int32):
+            raise ValueError("Malformed sparse matrix: its pointers must be int64 and its indices int32.")
+        return cls.__new__(cls)._adopt(np.ascontiguousarray(indptr), np.ascontiguousarray(indices), shape)
+
+    @classmethod
     def from_entries(cls, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> tuple[Self, np.ndarray]:
         """The pattern of entries in any order, and the place in that list of each stored entry."""
         _check_range(rows, shape[0])

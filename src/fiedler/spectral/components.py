@@ -3,7 +3,6 @@
 from typing import Literal
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from ..graph import Graph
 from .balance import balance, difference_laplacian
@@ -29,8 +28,7 @@ def components(graph: Graph, method: Method = "traversal") -> np.ndarray:
     array([1, 1, 0, 0, 0])
     """
     if method == "traversal":
-        # On a symmetric matrix the strong components are the components, and need no transpose.
-        return by_size(connected_components(graph.adjacency_view, connection="strong")[1])
+        return by_size(graph._component_groups())
     if method == "spectral":
         return by_size(_null_space_signatures(graph))
     raise ValueError(f"Unknown method {method!r}. Choose from traversal, spectral.")

@@ -1,5 +1,7 @@
 """A graph's Laplacians as operators, and where their spectra end. Each is made once and kept with the graph."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse
 
@@ -11,11 +13,8 @@ BOUND_ITERATIONS = 8
 
 def laplacian_operator(graph: Graph, laplacian: Laplacian, dtype: np.dtype) -> Operator:
     """The Laplacian for signals of this dtype."""
-
-    def build() -> Operator:
-        return Operator.from_matrix(graph.laplacian(laplacian, dtype))
-
-    return graph.derived(("operator", laplacian, np.dtype(dtype)), build)
+    key = "operator", laplacian, np.dtype(dtype)
+    return graph.derived(key, lambda: graph._laplacian_operator(laplacian, np.dtype(dtype)))
 
 
 def root_degrees(graph: Graph) -> np.ndarray:
@@ -40,15 +39,18 @@ def eigenvalue_bound(graph: Graph, laplacian: Laplacian = "combinatorial") -> fl
         return 0.0
     if laplacian != "combinatorial":
         return 2.0
-    return graph.derived("eigenvalue bound", lambda: combinatorial_bound(graph.adjacency_view))
+    return graph.derived("eigenvalue bound", lambda: _bound(graph.degrees, graph._neighbor_sums))
 
 
 def combinatorial_bound(adjacency: scipy.sparse.csr_array) -> float:
     """`eigenvalue_bound` for D - A, where A has at least one edge."""
-    degrees = adjacency @ np.ones(adjacency.shape[0])
+    return _bound(adjacency @ np.ones(adjacency.shape[0]), adjacency.dot)
+
+
+def _bound(degrees: np.ndarray, neighbor_sums: Callable[[np.ndarray], np.ndarray]) -> float:
     v, bound = degrees, 2 * degrees.max()
     for _ in range(BOUND_ITERATIONS):
         v = np.maximum(v / v.max(), 1e-100)
-        image = degrees * v + adjacency @ v
+        image = degrees * v + neighbor_sums(v)
         v, bound = image, min(bound, (image / v).max())
     return float(bound) * (1 + 1e-12)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
@@ -53,13 +54,31 @@ def read_parquet(path: Path) -> Named:
         # One long text that fills a column is stored once, so it is measured before it is repeated.
         table = pyarrow.parquet.ParquetFile(file, read_dictionary=range(metadata.num_columns)).read()
         check_memory(path, sum(_text_size(chunk) for column in table.columns for chunk in column.chunks), "bytes", 2)
-        columns, index = dict(zip(table.column_names, table.columns, strict=True)), []
-        for level in (table.schema.pandas_metadata or {}).get("index_columns", []):
-            if isinstance(level, dict):  # A range, of which only the description is saved.
-                index.append((level["name"], pa.array(level["start"] + level["step"] * np.arange(len(table)))))
-            elif level in columns:
-                index.append((None if level.startswith("__index_level_") else level, columns.pop(level)))
-        return _as_named(index, list(columns.items()))
+        return _from_arrow(table, 0)
+
+
+def parquet_blocks(path: Path, n_cells: int) -> Iterator[Named]:
+    """The same columns, about `n_cells` cells at a time."""
+    import pyarrow.parquet
+
+    with open_bytes(path) as file, explaining(path, "Save it again as Parquet, or as CSV."):
+        reader, first = pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=2**16), 0
+        for batch in reader.iter_batches(max(1, n_cells // reader.metadata.num_columns), use_threads=False):
+            yield _from_arrow(batch.replace_schema_metadata(reader.schema_arrow.metadata), first)
+            first += len(batch)
+        if not first:
+            yield _from_arrow(reader.read(), 0)
+
+
+def _from_arrow(table: pa.Table | pa.RecordBatch, first_row: int) -> Named:
+    columns, index = dict(zip(table.column_names, table.columns, strict=True)), []
+    for level in (table.schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(level, dict):  # A range, of which only the description is saved.
+            numbers = first_row + np.arange(len(table))
+            index.append((level["name"], pa.array(level["start"] + level["step"] * numbers)))
+        elif level in columns:
+            index.append((None if level.startswith("__index_level_") else level, columns.pop(level)))
+    return _as_named(index, list(columns.items()))
 
 
 def _as_named(index: list[tuple[Any, pa.Array]], columns: Named) -> Named:

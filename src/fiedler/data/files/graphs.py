@@ -82,7 +82,7 @@ def read_graph(
         matrix, ids = read_adjacency(table)
         if ids is None:
             return _from_matrix(file, matrix, node_table, combine)
-        ids, rows = _all_ids(file, ids, node_table)
+        ids, rows = all_ids(file, ids, node_table)
         matrix = scipy.sparse.coo_array((matrix.data, (rows[matrix.row], rows[matrix.col])), (len(ids), len(ids)))
         return Graph(matrix, as_nodes(ids), combine=combine)
     edges = read_edges(table, columns, header)
@@ -93,14 +93,14 @@ def read_graph(
 
 
 def _from_edges(path: Path, edges: EdgeList, node_table: Source | None, combine: Combine) -> Graph:
-    ids, rows = _all_ids(path, edges.ids, node_table)
+    ids, rows = all_ids(path, edges.ids, node_table)
     try:
         return Graph._from_rows(rows[edges.source], rows[edges.target], edges.weight, as_nodes(ids), combine)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
 
-def _all_ids(path: Path, ids: pa.Array, node_table: Source | None) -> tuple[pa.Array, np.ndarray]:
+def all_ids(path: Path, ids: pa.Array, node_table: Source | None) -> tuple[pa.Array, np.ndarray]:
     """These ids and the table's in natural order, and where each given one is among them."""
     if node_table is not None:
         listed, node_file = read_keyed_table(node_table, ids).ids, name_of(node_table)

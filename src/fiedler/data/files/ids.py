@@ -14,6 +14,8 @@ from .table import Table
 
 # A spreadsheet runs a cell that starts like this, unless an apostrophe comes first.
 _FORMULA = r"'*[=+\-@\t\r]"
+# From this many ids on, a table of whole numbers is worth building.
+MANY = 10_000
 
 
 def as_text(ids: np.ndarray) -> pa.Array:
@@ -25,8 +27,20 @@ def as_nodes(ids: pa.Array) -> np.ndarray:
     return np.array(ids.to_pylist(), str)
 
 
+def whole_numbers(ids: pa.Array) -> np.ndarray | None:
+    """The ids as int64, if that loses nothing: each is digits alone, without a leading zero."""
+    if not pc.all(pc.ascii_is_decimal(ids), skip_nulls=False).as_py():
+        return None
+    lengths = pc.binary_length(ids).to_numpy()
+    if lengths.max() > 18 or (lengths[np.array(pc.starts_with(ids, "0"))] > 1).any():
+        return None
+    return ids.cast(pa.int64()).to_numpy()
+
+
 def escape_formulas(cells: pa.Array) -> pa.Array:
     """Put an apostrophe before whatever a spreadsheet would run. A signed number is harmless."""
+    if pc.all(pc.ascii_is_alnum(cells)).as_py():
+        return cells
     escaped = pc.replace_substring_regex(cells, f"^({_FORMULA})", r"'\1")
     return pc.if_else(matches(cells, NUMBER), cells, escaped)
 
@@ -65,11 +79,21 @@ def comparable(ids: pa.Array) -> pa.Array:
 
 def positions_in(ids: pa.Array, known: pa.Array) -> np.ndarray:
     """Where each id is among the known ones, or -1."""
+    if len(known) >= MANY and (numbers := whole_numbers(known)) is not None:
+        wanted = whole_numbers(ids) if len(ids) >= MANY else None
+        if wanted is not None and (size := max(numbers.max(), wanted.max()) + 1) < 4 * len(known):
+            places = np.full(size, -1, np.int32)
+            np.maximum.at(places, numbers, np.arange(len(known), 0, -1, dtype=np.int32))  # The first one wins.
+            return np.where((found := places[wanted]) < 0, found, len(known) - found)
+    if len(ids) == 1:
+        return np.array([pc.index(comparable(known), comparable(ids)[0].as_py()).as_py()], np.int32)
     return pc.index_in(comparable(ids), comparable(known)).fill_null(-1).to_numpy()
 
 
 def natural_order(ids: pa.Array) -> np.ndarray:
     """The indices that sort ids: numbers by value, and then text, with n2 before n10."""
+    if (numbers := whole_numbers(ids)) is not None:
+        return np.argsort(numbers, kind="stable")
     parts = pc.extract_regex(ids, r"(?s)^(?P<prefix>\D*)0*(?P<digits>\d*)")
     keys = {
         "value": pc.if_else(matches(ids, NUMBER), ids, "inf").cast(pa.float64()),
@@ -83,6 +107,9 @@ def natural_order(ids: pa.Array) -> np.ndarray:
 
 def merge_spellings(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """The distinct ids in natural order, and where each given one is among them. The shortest spelling stays."""
+    if (numbers := whole_numbers(ids)) is not None:
+        distinct, rows = np.unique(numbers, return_inverse=True)
+        return as_text(distinct), rows.astype(np.int32)
     groups = comparable(ids).dictionary_encode()
     labels, order = groups.indices.to_numpy(), natural_order(groups.dictionary)
     rows = np.argsort(order).astype(labels.dtype)[labels]
@@ -92,6 +119,8 @@ def merge_spellings(ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
 
 def warn_of_damage(path: Path, ids: pa.Array, unit: str = "node") -> None:
     """Ids are never changed, so point out those that a spreadsheet or a typist may have split or rounded."""
+    if whole_numbers(ids) is not None:
+        return
     loose = pc.utf8_lower(ids) if _is_ascii(ids) else pc.utf8_lower(pc.utf8_normalize(ids, "NFKD"))
     loose = pc.utf8_ltrim(loose, "0")
     if pc.any(pc.match_substring(loose, ".")).as_py():

@@ -84,15 +84,20 @@ def open_bytes(path: Path) -> IO[bytes]:
     if not is_gzip(path):
         return path.open("rb")
     content = io.BytesIO()
-    try:
-        with gzip.open(path) as file:
-            while chunk := file.read(2**24):
-                check_expansion(path, content.tell() + len(chunk), "If it is sound, unpack it first.")
-                content.write(chunk)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{path}: this is not a whole gzip file ({error}). Get it again.") from None
+    with unpacking(path), gzip.open(path) as file:
+        while chunk := file.read(2**24):
+            check_expansion(path, content.tell() + len(chunk), "If it is sound, unpack it first.")
+            content.write(chunk)
     content.seek(0)
     return content
+
+
+@contextmanager
+def unpacking(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path}: this is not a whole gzip file ({error}). Get it again.") from None
 
 
 def _check_array(path: Path, file: IO[bytes]) -> None:

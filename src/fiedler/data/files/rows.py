@@ -26,6 +26,14 @@ MARKED = r"^\s*[#%]"
 PLAIN_COMMENT = r"^\s*[#%]([#% ]|$)"
 
 
+class NoRows(ValueError):
+    """A text has only blanks and comments."""
+
+
+class OpenQuote(ValueError):
+    """A text ends inside a quoted cell."""
+
+
 @dataclass(frozen=True)
 class Rows:
     """The rows that are neither blank nor comments. Row i is `cells[starts[i] : starts[i] + lengths[i]]`."""
@@ -47,7 +55,19 @@ class Rows:
 
 def read_rows(path: Path, separator: str | None, comments: bool | None, may_be_one_column: bool) -> Rows:
     """Split a file into trimmed cells."""
-    text = read_text(path)
+    return split_rows(path, read_text(path), separator, comments, may_be_one_column)
+
+
+def split_rows(
+    path: Path,
+    text: str,
+    separator: str | None,
+    comments: bool | None,
+    may_be_one_column: bool = False,
+    first_line: int = 1,
+    width: int | None = None,
+) -> Rows:
+    """The same for a part of a file. Below the first part, the table's `width` is known."""
     has_quotes, has_marks = '"' in text, comments is not False and ("#" in text or "%" in text)
     n_lines = text.count("\n")
     check_memory(path, n_lines, "lines")
@@ -56,7 +76,7 @@ def read_rows(path: Path, separator: str | None, comments: bool | None, may_be_o
     marked, ignored = find_comments(lines, comments if has_marks else False)
     ignored |= _is_blank(pc.ascii_trim_whitespace(lines))
     if ignored.all():
-        raise ValueError(f"{path}: the file is empty, or has only comments.")
+        raise NoRows(f"{path}: the file is empty, or has only comments.")
 
     plain = ~(ignored | marked)
     sample = lines.take(np.flatnonzero(plain if plain.any() else ~ignored)[:SAMPLE]).to_pylist()
@@ -67,7 +87,7 @@ def read_rows(path: Path, separator: str | None, comments: bool | None, may_be_o
         check_memory(path, 2 * n_lines + pc.sum(pc.count_substring(lines, separator)).as_py(), "lines and cells")
     quoted = np.array(pc.match_substring(lines, '"')) & ~ignored if has_quotes else np.zeros(0, bool)
     if quoted.any() and not _quotes_are_idle(lines.filter(quoted), separator):
-        records, positions = _split_quoted(path, lines, ignored, separator)
+        records, positions = _split_quoted(path, lines, ignored, separator, first_line)
     else:
         lines, positions = lines.filter(~ignored), np.flatnonzero(~ignored)
         lines = pc.replace_substring(lines, '"', "") if quoted.any() else lines
@@ -75,7 +95,7 @@ def read_rows(path: Path, separator: str | None, comments: bool | None, may_be_o
     del lines
     cells, offsets = pc.utf8_trim_whitespace(records.flatten()), records.offsets.to_numpy()
     del records
-    return gather_rows(path, cells, offsets, positions + 1, marked[positions], separator)
+    return gather_rows(path, cells, offsets, positions + first_line, marked[positions], separator, width)
 
 
 def find_comments(lines: pa.Array, comments: bool | None) -> tuple[np.ndarray, np.ndarray]:
@@ -88,7 +108,13 @@ def find_comments(lines: pa.Array, comments: bool | None) -> tuple[np.ndarray, n
 
 
 def gather_rows(
-    path: Path, cells: pa.Array, offsets: np.ndarray, lines: np.ndarray, marked: np.ndarray, separator: str
+    path: Path,
+    cells: pa.Array,
+    offsets: np.ndarray,
+    lines: np.ndarray,
+    marked: np.ndarray,
+    separator: str,
+    width: int | None = None,
 ) -> Rows:
     """The rows that start at these offsets, without the blank ones and the comments that do not fit."""
     starts, lengths = offsets[:-1], np.diff(offsets)
@@ -96,9 +122,10 @@ def gather_rows(
     if blank.any():
         last_filled = np.maximum.reduceat(np.where(blank, -1, np.arange(len(cells))), starts)
         extents = np.maximum(last_filled + 1 - starts, 0)
-    kept = (extents > 0) & ~_misfit_comments(marked, extents)
+    misfits = _misfit_comments(marked, extents) if width is None else marked & (extents == 1) & (width > 1)
+    kept = (extents > 0) & ~misfits
     if not kept.any():
-        raise ValueError(f"{path}: every cell is empty.")
+        raise NoRows(f"{path}: every cell is empty.")
     return Rows(cells, starts[kept], lengths[kept], extents[kept], lines[kept], marked[kept], separator)
 
 
@@ -129,7 +156,9 @@ def _quotes_are_idle(lines: pa.Array, separator: str) -> bool:
     return bool(matches(lines, f"^{cell}({mark}{cell})*$").all())
 
 
-def _split_quoted(path: Path, lines: pa.Array, ignored: np.ndarray, separator: str) -> tuple[pa.Array, np.ndarray]:
+def _split_quoted(
+    path: Path, lines: pa.Array, ignored: np.ndarray, separator: str, first_line: int
+) -> tuple[pa.Array, np.ndarray]:
     """Records that may span lines, and the position of the first line of each."""
     positions: list[int] = []
     between_records = True
@@ -156,8 +185,9 @@ def _split_quoted(path: Path, lines: pa.Array, ignored: np.ndarray, separator: s
         stream = records()
         batches = [pa.array(batch, pa.list_(TEXT)) for batch in iter(lambda: list(islice(stream, BATCH)), [])]
     except csv.Error as error:
-        raise ValueError(
-            f"{path}, line {positions[-1] + 1}: a quoted cell does not end properly ({error}). "
+        kind = OpenQuote if "end of data" in str(error) else ValueError
+        raise kind(
+            f"{path}, line {positions[-1] + first_line}: a quoted cell does not end properly ({error}). "
             'Put quotes around the whole cell, and write a quote inside it as "".'
         ) from None
     return pa.concat_arrays(batches), np.array(positions)

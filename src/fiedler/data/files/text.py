@@ -1,11 +1,15 @@
 """A file's kind and its text."""
 
+import gzip
 import io
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from .limits import check_memory, open_bytes
+from .limits import check_memory, open_bytes, unpacking
 from .limits import is_gzip as is_gzip
 
+MAX_LINE = 2**26
 MATRIX_SUFFIXES = (".mtx", ".mat", ".npy", ".npz")
 NETWORK_SUFFIXES = (".gml", ".graphml")
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -26,26 +30,56 @@ def suffix_of(path: Path) -> str:
 
 def read_text(path: Path) -> str:
     """The text of a delimited table."""
+    return "".join(text_blocks(path, -1))
+
+
+def text_blocks(path: Path, size: int) -> Iterator[str]:
+    """The text of a delimited table, as whole lines of about `size` characters in all, or at once for -1."""
     if (suffix := suffix_of(path)) in FOREIGN_SUFFIXES + MATRIX_SUFFIXES:
         cure = "Unpack it first." if suffix == ".zip" else "Save it as CSV."
         raise ValueError(f"{path}: a {suffix} file cannot be read as a table. {cure}")
-    text = decode(path, "Save it as 'CSV UTF-8'.")
-    if text.startswith("%%MatrixMarket"):
-        raise ValueError(f"{path}: this is a Matrix Market file. Give it the suffix .mtx.")
-    return text
+    cure = "Save it as 'CSV UTF-8'."
+    for number, text in enumerate([decode(path, cure)] if size < 0 else _decode_blocks(path, size, cure)):
+        if number == 0 and text.startswith("%%MatrixMarket"):
+            raise ValueError(f"{path}: this is a Matrix Market file. Give it the suffix .mtx.")
+        yield text
 
 
 def decode(path: Path, cure: str = "Save it as UTF-8.") -> str:
     """UTF-8 text with plain line ends."""
     check_memory(path, path.stat().st_size, "bytes of text", 2)
+    with _as_text(open_bytes(path)) as file:
+        return _checked(path, file.read(), 1, cure)
+
+
+def _decode_blocks(path: Path, size: int, cure: str) -> Iterator[str]:
+    line = 1
+    with unpacking(path), _as_text((gzip.open if is_gzip(path) else open)(path, "rb")) as file:
+        while text := file.read(size):
+            text += (rest := file.readline(MAX_LINE))
+            _checked(path, text, line, cure)
+            line += text.count("\n")
+            if len(rest) == MAX_LINE:
+                raise ValueError(f"{path}, line {line}: it has over {MAX_LINE:,} characters. Put each row on a line.")
+            yield text
+
+
+def _as_text(file: Any) -> io.TextIOWrapper:
+    """Bad bytes become surrogates, so that `_checked` can tell their line."""
+    return io.TextIOWrapper(file, encoding="utf-8-sig", errors="surrogateescape")
+
+
+def _checked(path: Path, text: str, first_line: int, cure: str) -> str:
+    def error(position: int, problem: str) -> ValueError:
+        line = first_line + text.count("\n", 0, position)
+        return ValueError(f"{path}, line {line}: {problem} {cure}")
+
     try:
-        with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig") as file:
-            text = file.read()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}, line {line}: this is not UTF-8 text. {cure}") from None
+        if not text.isascii():
+            text.encode()
+    except UnicodeEncodeError as bad:
+        raise error(bad.start, "this is not UTF-8 text.") from None
     # NumPy drops a NUL from the end of a string, which would merge two ids.
     if (position := text.find("\0")) >= 0:
-        line = text.count("\n", 0, position) + 1
-        raise ValueError(f"{path}, line {line}: there is a NUL character. Remove it. {cure}")
+        raise error(position, "there is a NUL character. Remove it.")
     return text

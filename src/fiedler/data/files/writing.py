@@ -2,7 +2,7 @@
 
 import gzip
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +18,7 @@ from .text import FOREIGN_SUFFIXES, MATRIX_SUFFIXES, is_gzip, suffix_of
 from .tu import files_of
 
 NamedColumns = Sequence[tuple[str, np.ndarray]]
+TableOrBlocks = NamedColumns | Iterator[NamedColumns]
 _NEEDS_QUOTES = r'[",;|\t\r\n]|^[#%]'
 
 
@@ -30,24 +31,26 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise ValueError(f"{path} is an input, and would be overwritten. Give the output another name.")
 
 
-def write_table(path: Path, columns: NamedColumns, inputs: Iterable[Path] = ()) -> None:
+def write_table(path: Path, columns: TableOrBlocks, inputs: Iterable[Path] = ()) -> int:
     """Write `(n_rows,)` columns as CSV, or TSV if the name says so. The file appears whole or not at all.
 
     NaN is blank. Text that a spreadsheet would run gets an apostrophe, which the readers here take off again.
+    An iterator gives the table in blocks of rows. Returns the number of rows.
 
     Examples
     --------
     >>> path = getfixture("tmp_path") / "table.csv"
     >>> write_table(path, [("id", np.array(["007", "=A1"])), ("x", np.array([0.5, np.nan]))])
+    2
     >>> path.read_text().split()
     ['id,x', '007,0.5', "'=A1,"]
     """
     check_output(path, inputs)
     with replacing(path) as draft, (gzip.open if is_gzip(path) else open)(draft, "wb") as file:
-        _write(file, columns, "\t" if suffix_of(path) == ".tsv" else ",")
+        return _write(file, columns, "\t" if suffix_of(path) == ".tsv" else ",")
 
 
-def print_table(columns: NamedColumns) -> None:
+def print_table(columns: TableOrBlocks) -> None:
     """Write the same CSV to standard output."""
     sys.stdout.flush()
     _write(sys.stdout.buffer, columns, ",")
@@ -64,7 +67,12 @@ def edge_columns(graph: Graph) -> NamedColumns:
     ]
 
 
-def _write(file: IO[bytes] | gzip.GzipFile, columns: NamedColumns, separator: str) -> None:
+def _write(file: IO[bytes] | gzip.GzipFile, table: TableOrBlocks, separator: str) -> int:
+    blocks = table if isinstance(table, Iterator) else [table]
+    return sum(_write_block(file, columns, separator, number == 0) for number, columns in enumerate(blocks))
+
+
+def _write_block(file: IO[bytes] | gzip.GzipFile, columns: NamedColumns, separator: str, is_first: bool) -> int:
     names = escape_formulas(pa.array([name for name, _ in columns], TEXT))
     arrays = [
         escape_formulas(pa.array(values, TEXT)) if values.dtype.kind == "U" else pa.array(values, from_pandas=True)
@@ -75,5 +83,8 @@ def _write(file: IO[bytes] | gzip.GzipFile, columns: NamedColumns, separator: st
         "needed" if any(matches(cells, _NEEDS_QUOTES).any() for cells in part if cells.type == TEXT) else "none"
         for part in ([names], arrays)
     )
-    options = pyarrow.csv.WriteOptions(delimiter=separator, quoting_style=body, quoting_header=header)
+    options = pyarrow.csv.WriteOptions(
+        include_header=is_first, delimiter=separator, quoting_style=body, quoting_header=header
+    )
     pyarrow.csv.write_csv(pa.table(arrays, names=names.to_pylist()), file, options)
+    return len(arrays[0])

@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse
 
 from ...graph.matrices import float_type, to_csr
+from ...kernels.blocks import converted, disk_folder, stretches
 from ..files.limits import check_arrays, explaining, open_bytes
 from ..files.text import suffix_of
 from ..node_data import Features
@@ -49,7 +50,11 @@ def read_benchmark(path: Path, n_nodes: int) -> Benchmark | None:
 
 
 def read_feature_matrix(path: Path) -> Features:
-    """The one matrix in an .npy or .npz file."""
+    """The one matrix in an .npy or .npz file. Inside `on_disk`, an .npy file is mapped."""
+    if disk_folder() is not None and path.suffix.lower() == ".npy":
+        path.stat()
+        with explaining(path, "Save numbers with numpy.save."):
+            return _checked(np.asarray(np.lib.format.open_memmap(path, "r")))
     with _opened(path) as (file, content):
         if isinstance(content, np.ndarray):
             return _checked(content)
@@ -88,7 +93,9 @@ def _checked(matrix: Any) -> Features:
         return matrix
     if matrix.ndim not in (1, 2):
         raise ValueError(f"its shape is {matrix.shape}, not a row for each node")
-    matrix = matrix.astype(float_type(matrix.dtype, "features"), copy=False)
-    if len(infinite := np.argwhere(np.isinf(matrix))):
-        raise ValueError(f"row {infinite[0, 0]} has an infinite value")
-    return matrix[:, None] if matrix.ndim == 1 else matrix
+    matrix, dtype = matrix[:, None] if matrix.ndim == 1 else matrix, float_type(matrix.dtype, "features")
+    matrix = matrix if matrix.dtype == dtype else converted(matrix, dtype)
+    for rows in stretches(len(matrix), matrix[:1].nbytes):
+        if (infinite := np.isinf(matrix[rows])).any():
+            raise ValueError(f"row {rows.start + infinite.any(axis=1).argmax()} has an infinite value")
+    return matrix

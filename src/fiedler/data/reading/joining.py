@@ -1,5 +1,6 @@
 """Matching the rows of a file to the nodes of a graph."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -17,29 +18,45 @@ def row_numbers(ids: pa.Array, n_rows: int) -> pa.Array | None:
     return fitting[0] if len(fitting) == 1 else None
 
 
-def with_listed_nodes(graph: Graph, ids: pa.Array, path: Path, notes: list[str]) -> Graph:
-    """The graph with every node that the file lists, by the rules of `read_graph`'s `nodes`."""
-    known = as_text(graph.nodes)
-    extra = ids.filter(positions_in(ids, known) < 0)
-    if not len(extra):
-        return graph
-    if graph.nodes.dtype.kind in "iu":  # A matrix, whose rows the file names.
-        if len(ids) != graph.n_nodes:
-            raise ValueError(
-                f"{path} lists {len(ids):,} nodes, but the matrix has {graph.n_nodes:,} rows. List one for each."
-            )
-        numbers = row_numbers(ids, graph.n_nodes)
-        return _renumbered(graph, np.arange(graph.n_nodes), ids if numbers is None else numbers)
-    _check_overlap(len(extra) < len(ids), path, known)
-    merged, rows = merge_spellings(pa.concat_arrays([known, extra]))
-    warn_of_damage(path, merged)
-    notes.append(f"Nodes of {path.name} without edges: {len(extra):,}, such as {extra[0].as_py()!r}. They are kept.")
-    return _renumbered(graph, rows, merged)
+@dataclass(frozen=True)
+class Nodes:
+    """A graph's ids as text, while files add to them."""
+
+    ids: pa.Array
+    are_numbers: bool = False  # The rows of a matrix, which a file may name.
+    moves: np.ndarray | None = None  # Where each of the graph's own nodes now is, if the ids have changed.
+
+    @classmethod
+    def of(cls, graph: Graph) -> "Nodes":
+        return cls(as_text(graph.nodes), graph.nodes.dtype.kind in "iu")
+
+    def with_listed(self, ids: pa.Array, path: Path, notes: list[str]) -> "Nodes":
+        """With every node that the file lists, by the rules of `read_graph`'s `nodes`."""
+        known, n_nodes = self.ids, len(self.ids)
+        extra = ids.filter(positions_in(ids, known) < 0)
+        if not len(extra):
+            return self
+        if self.are_numbers:
+            if len(ids) != n_nodes:
+                raise ValueError(
+                    f"{path} lists {len(ids):,} nodes, but the matrix has {n_nodes:,} rows. List one for each."
+                )
+            numbers = row_numbers(ids, n_nodes)
+            return Nodes(ids if numbers is None else numbers, moves=np.arange(n_nodes))
+        _check_overlap(len(extra) < len(ids), path, known)
+        merged, rows = merge_spellings(pa.concat_arrays([known, extra]))
+        warn_of_damage(path, merged)
+        example = extra[0].as_py()
+        notes.append(f"Nodes of {path.name} without edges: {len(extra):,}, such as {example!r}. They are kept.")
+        return Nodes(merged, moves=rows[:n_nodes] if self.moves is None else rows[self.moves])
+
+    def applied_to(self, graph: Graph) -> Graph:
+        """The graph that they came from, with these nodes."""
+        return graph if self.moves is None else _renumbered(graph, self.moves, self.ids)
 
 
-def rows_of_nodes(graph: Graph, ids: pa.Array, path: Path, notes: list[str]) -> np.ndarray:
+def rows_of_nodes(nodes: pa.Array, ids: pa.Array, path: Path, notes: list[str]) -> np.ndarray:
     """The file's row for each node, or -1."""
-    nodes = as_text(graph.nodes)
     rows = positions_in(nodes, ids)
     absent = np.flatnonzero(rows < 0)
     _check_overlap(len(absent) < len(rows), path, nodes)

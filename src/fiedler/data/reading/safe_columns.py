@@ -21,6 +21,20 @@ def fit_encoder(
     notes: list[str],
 ) -> FeatureEncoder:
     """The `ids` and labels have an entry for each row. `left_out` has a reason for each column that is ruled out."""
+    reasons = reasons_to_leave_out(raw, ids, label, labels, left_out)
+    encoder = FeatureEncoder.fit(raw, {name for names in reasons.values() for name in names})
+    notes += [*encoder.notes, *(f"Left out ({reason}): {listed(names)}." for reason, names in reasons.items())]
+    return encoder
+
+
+def reasons_to_leave_out(
+    raw: RawFeatures,
+    ids: Sequence[pa.Array],
+    label: Column | None,
+    labels: np.ndarray | None,
+    left_out: Mapping[str, str],
+) -> dict[str, list[str]]:
+    """The names of the columns that each reason rules out."""
     reasons: dict[str, list[str]] = {}
     for column in raw.columns:
         filled = np.array(pc.not_equal(column.cells, ""))
@@ -34,6 +48,4 @@ def fit_encoder(
         else:
             continue
         reasons.setdefault(reason, []).append(column.name)
-    encoder = FeatureEncoder.fit(raw, {name for names in reasons.values() for name in names})
-    notes += [*encoder.notes, *(f"Left out ({reason}): {listed(names)}." for reason, names in reasons.items())]
-    return encoder
+    return reasons

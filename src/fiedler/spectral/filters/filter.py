@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ...graph import Graph
 from ...graph.graph import Laplacian
 from ...graph.matrices import float_type
+from ...kernels.blocks import converted
 from ..memory import check_memory
 from ..signals import as_block, as_signals, check_number
 from .plan import plan
@@ -73,7 +74,8 @@ class Filter:
         """
         signals = as_signals(x, graph.n_nodes)
         ready = plan(graph, self.column, signals.dtype, laplacian or self.default_laplacian, tol, degree, exact)
-        return ready.analyze(as_block(signals)).reshape(signals.shape).astype(signals.dtype, copy=False)
+        with graph._workspace():
+            return converted(as_block(ready.analyze(as_block(signals))), signals.dtype).reshape(signals.shape)
 
     def matrix(
         self,

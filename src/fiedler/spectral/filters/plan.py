@@ -8,7 +8,7 @@ import numpy as np
 from ...graph import Graph, Operator
 from ...graph.graph import Laplacian
 from ...kernels import dense
-from ...kernels.blocks import reusing_blocks, zeros
+from ...kernels.blocks import converted, reusing_blocks, zeros
 from ..errors import ConvergenceError
 from ..fourier import FourierBasis, full_basis
 from ..laplacians import eigenvalue_bound, laplacian_operator
@@ -77,7 +77,7 @@ class _Polynomial(NamedTuple):
 
     @reusing_blocks()
     def analyze(self, block: np.ndarray) -> np.ndarray:
-        block, (n_terms, n_filters) = np.ascontiguousarray(block, self.operator.dtype), self.coefficients.shape
+        block, (n_terms, n_filters) = converted(block, self.operator.dtype), self.coefficients.shape
         if n_filters == 1:
             return series(self.operator, self.steps, self.coefficients, block)[:, :, None]
         out, terms = zeros(block.size, n_filters, block.dtype), expand(self.operator, self.steps, block)

@@ -1,0 +1,25 @@
+"""`fiedler convert`"""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import AsJson
+from .output import note
+from .source import DataSource
+
+
+def convert(
+    source: DataSource,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Write the store here. DIR is then a SOURCE.")],
+    seed: Annotated[int, typer.Option(min=0, help="The seed of the split, if one is drawn.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Write a graph with its features and labels as a store on disk, for graphs larger than memory."""
+    store = source.convert(out, seed)
+    n_nodes, n_edges, n_features = store.graph.n_nodes, store.graph.n_edges, store.n_features
+    note(f"Wrote {n_nodes:,} nodes, {n_edges:,} edges and {n_features:,} features to {out}")
+    if as_json:
+        print(json.dumps({"store": str(out), "n_nodes": n_nodes, "n_edges": n_edges, "n_features": n_features}))

@@ -1,0 +1,1 @@
+"""Graphs beyond one machine's memory: on disk, and across machines."""
