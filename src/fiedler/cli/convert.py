@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+import fiedler as fd
+
 from .options import AsJson
 from .output import note
 from .source import DataSource
@@ -15,10 +17,13 @@ def convert(
     source: DataSource,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Write the store here. DIR is then a SOURCE.")],
     seed: Annotated[int, typer.Option(min=0, help="The seed of the split, if one is drawn.")] = 0,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Encode the features as this saved model does, for `predict`.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a graph with its features and labels as a store on disk, for graphs larger than memory."""
-    store = source.convert(out, seed)
+    store = source.convert(out, seed, None if model is None else fd.load_model(model))
     n_nodes, n_edges, n_features = store.graph.n_nodes, store.graph.n_edges, store.n_features
     note(f"Wrote {n_nodes:,} nodes, {n_edges:,} edges and {n_features:,} features to {out}")
     if as_json:

@@ -1,6 +1,7 @@
 """`fiedler predict`, and the exports that `train` shares with it."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,8 +31,8 @@ def predict(
     if as_json and out is None:
         raise typer.BadParameter("It prints a summary, so the table needs --out.", param_hint="--json")
     model = fd.load_model(model_file)
-    data = source.data(model)
-    table = list(fd.prediction_table(model, data).items())
+    data = source.store() or source.data(model)
+    table = prediction_columns(model, data)
     for path, columns in ({out: table} | exports(model, data, embeddings, attention)).items():
         if path is None:
             print_table(columns)
@@ -39,6 +40,12 @@ def predict(
             write_table(path, columns)
     if as_json:
         print(json.dumps({"model": model.model, f"n_{data.unit}s": data.n_examples, "out": str(out)}))
+
+
+def prediction_columns(model: Any, data: Any) -> Iterator[Any]:
+    from ..learn import prediction_blocks
+
+    return (list(block.items()) for block in prediction_blocks(model, data))
 
 
 def exports(model: Any, data: Any, embeddings: Path | None, attention: Path | None) -> dict[Any, Any]:

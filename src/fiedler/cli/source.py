@@ -188,13 +188,14 @@ class DataSource(FeatureSource):
         float | None, _option(help="The share of the labels to stop by: 0.2 of nodes, or else 0.1.")
     ] = None
 
-    def convert(self, out: Path, seed: int) -> "fd.Store":
+    def convert(self, out: Path, seed: int, model: Any = None) -> "fd.Store":
         """Write the source as a store, and say how it was read."""
         if self._is_named():
             store = fd.convert(self.load(), out)
         else:
             self._refuse_options("node", "a store")
-            store = fd.convert(self._path(), out, random_state=seed, **self._options())
+            remembered = {} if model is None else model.reading_options(self.nodes is not None)
+            store = fd.convert(self._path(), out, random_state=seed, **remembered | self._options())
         self._report([*store.graph.changes.describe(), *store.notes])
         return store
 

@@ -11,7 +11,7 @@ import fiedler as fd
 
 from .options import AsJson
 from .output import note
-from .predict import Attention, Embeddings, exports
+from .predict import Attention, Embeddings, exports, prediction_columns
 from .progress import evaluate_with_progress
 from .scores import describe_accuracy, print_baselines, print_runs
 from .source import DataSource
@@ -60,8 +60,8 @@ def train(
     ] = None,
 ) -> None:
     """Train a model, and score it on the test nodes, graphs or samples beside baselines."""
+    from ..data.external import ExternalNodes
     from ..learn.estimators import estimator_for
-    from ..learn.external import ExternalNodes
 
     named = {
         "time_budget": time_budget,
@@ -72,7 +72,7 @@ def train(
         "propagation": propagation,
     }
     settings = {name: value for name, value in named.items() if value is not None} | dict(map(_setting, others or []))
-    data: Any = source.data()
+    data: Any = source.store() or source.data()
     model = (
         model.lower() if model else getattr(data, "default_model", None) or fd.models.default_model(data.unit, settings)
     )
@@ -142,7 +142,7 @@ def _write(model: Any, data: Any, results: Any, paths: list[Path], tables: dict[
     with ExitStack() as drafts:
         if paths:
             predictions, saved, report = (drafts.enter_context(replacing(path)) for path in paths)
-            write_table(predictions, list(fd.prediction_table(model, data).items()))
+            write_table(predictions, prediction_columns(model, data))
             model.save(saved)
             fd.plot.write_report(report, data, results, Path(name).name)
         for path, columns in tables.items():

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..data import Labelled, NodeData
+from ..data.external import ExternalNodes
+from ..models import recipe_for
 from ..spectral import components
 from . import metrics
 from .estimators import Classifier, Estimator
-from .external import ExternalNodes
 from .stopping import Record
 from .targets import labels_of
 
@@ -63,7 +64,7 @@ def assess(model: Estimator, data: Labelled) -> Results:
     if not getattr(data, "has_features", True):
         del baselines["features only"]
     if isinstance(data, ExternalNodes):
-        baselines = {row: name for row, name in baselines.items() if data.can_run(name)}
+        baselines = {row: name for row, name in baselines.items() if _can_run(data, name)}
     fitted = {model.model: model} | {
         row: model if name == model.model else type(model)(name, random_state=model.random_state).fit(data)
         for row, name in baselines.items()
@@ -86,6 +87,14 @@ def assess(model: Estimator, data: Labelled) -> Results:
     verdict = _verdict(model, "features only" if getattr(data, "has_features", True) else constant, errors)
     by_size = _by_component_size(data, rows, errors) if isinstance(data, NodeData) else []
     return results(len(rows), verdict, model.history_, scores, by_size, [*map(str, names)], counts)
+
+
+def _can_run(data: ExternalNodes, model: str) -> bool:
+    try:
+        data.check_model(model, recipe_for(model))
+    except ValueError:
+        return False
+    return True
 
 
 def _chances(model: Any, data: Labelled, rows: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

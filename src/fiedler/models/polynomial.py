@@ -83,11 +83,15 @@ class Filtered(nn.Module):
         options |= {"channels": n_out if recipe.per_channel else 1, "jacobi": (recipe.jacobi_a, recipe.jacobi_b)}
         self.filter = PolynomialFilter(recipe.degree, recipe.basis, recipe.start, **options)
 
-    def forward(self, x: Features, graph: GraphInput) -> Tensor:
+    def forward(self, x: Features, graph: GraphInput | None) -> Tensor:
+        """Without a graph, x is already filtered, or has the filter's Chebyshev terms on a leading axis."""
         out = dropout(self.lin(x), self.recipe.filter_dropout, self.training)
         if self.training and self.recipe.node_dropout:
             out = out * dropout(out.new_ones(*out.shape[:-1], 1), self.recipe.node_dropout)
-        out = self.filter(out, graph)
+        if graph is not None:
+            out = self.filter(out, graph)
+        elif out.dim() > 2:
+            out = (out * self.filter.chebyshev_coefficients()[:, None]).sum(0)
         return out if self.bias is None else out + self.bias
 
 

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 
 from ...data import FeatureEncoder, Labelled
+from ...data.external import ExternalNodes
 from ...models import default_model, recipe_for
 from .. import metrics, model_file
 from ..checkpoints import EVERY_SECONDS, Checkpoints, checksum
-from ..external import ExternalNodes
 from ..fitted import Fitted, FittedEnsemble, Job, kind_of
 from ..targets import Classes, Numbers, labels_of
 from ..training import OnEpoch
@@ -95,7 +95,7 @@ class Estimator(ABC):
             fitted = (
                 data.train_model(job) if isinstance(data, ExternalNodes) else kind_of(self.model, data.unit).train(job)
             )
-        fitted.reading = getattr(getattr(data, "raw_features", data), "reading", {})
+        fitted.reading = getattr(getattr(data, "raw_features", None) or data, "reading", {})
         return self._adopt(fitted)
 
     def predict(self, data: Any) -> np.ndarray:

@@ -30,10 +30,11 @@ class NodeEstimator(Estimator):
 
     def read(self, edges: Any, nodes: Any = None, **options: Any) -> NodeData:
         """`read_dataset` as the training files were read: with the same encoder, id column and edge columns."""
-        defaults = self._reading_options("id", *GRAPH_OPTIONS)
-        if nodes is None:
-            defaults.pop("id", None)
-        return read_dataset(edges, nodes, **{**defaults, **options})
+        return read_dataset(edges, nodes, **self.reading_options(nodes is not None) | options)
+
+    def reading_options(self, with_table: bool = True) -> dict[str, Any]:
+        """The keywords with which `read_dataset` or `convert` reads files as the training files were read."""
+        return self._reading_options(*GRAPH_OPTIONS, *["id"] * with_table)
 
 
 class NodeClassifier(NodeEstimator, Classifier):

@@ -35,7 +35,14 @@ class FeatureMap:
         features = self._encoded(data, reading) if self.has_features else _stand_ins(data)
         if features.shape[1] != self.n_features:
             raise ValueError(f"The model was fitted on {self.n_features:,} features, not {features.shape[1]:,}.")
-        return self.scaler.transform(_compact(features, self.binarize))
+        return self.scaled(features)
+
+    @property
+    def changes_values(self) -> bool:
+        return self.binarize or self.scaler.method != "none"
+
+    def scaled(self, encoded: Features) -> Features:
+        return self.scaler.transform(_compact(encoded, self.binarize))
 
     def _encoded(self, data: NodeData | GraphData, reading: Facts) -> Features:
         if self.encoder is not None and data.raw_features is not None:

@@ -40,7 +40,7 @@ class FittedOnNodes(Fitted):
         if job.recipe.consistency and not isinstance(target, Classes):
             raise ValueError("Consistency training compares class probabilities, so it cannot do regression.")
         features, x = FeatureMap.fit(data, job.recipe)
-        recipe = job.adapted(_adaptations(data, features))
+        recipe = job.adapted(adaptations(data, features))
         network = new_network(lambda: kind(data.n_features, target.n_outputs, recipe, data.graph))
 
         def encoded(rows: np.ndarray) -> np.ndarray:
@@ -119,7 +119,7 @@ class FittedOnNodes(Fitted):
         return self.graph  # It holds the very basis that the weights were learned on.
 
 
-def _adaptations(data: NodeData, features: FeatureMap) -> Facts:
+def adaptations(data: NodeData, features: FeatureMap) -> Facts:
     """What suits the data where the paper's assumptions do not hold."""
     changes: Facts = {}
     if features.scaler.method != "rows":  # Rows that sum to 1 carry a constant. Other features need a bias.

@@ -4,28 +4,28 @@ import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 from types import NoneType
+from typing import Any
 
 import numpy as np
 
 from ...data.encoding import FeatureEncoder
+from ...data.external import ExternalNodes
 from ...data.files.spilling import from_buffers
-from ...data.labelled import Labelled
 from ...data.splits import SPLITS, check_shares
 from ...graph.cleaning import Changes
 from ...kernels.pattern import Pattern
-from .folder import MANIFEST, Contents, is_store
+from .folder import MANIFEST, Contents, is_store, manifest_crc32
 from .graph import StoredGraph
 from .ids import Ids
 
 
-class Store(Labelled):
+class Store(ExternalNodes):
     """A graph with encoded features, labels and splits, as in a `NodeData`, that stays on disk.
 
     `features` is mapped float32 `(n_nodes, n_features)`, or None. `ids[rows]` gives the ids of some nodes.
     """
 
-    unit = "node"
-    default_shares = None
+    default_model = "polynomial"
     graph: StoredGraph
     ids: Ids  # type: ignore[assignment]
 
@@ -39,6 +39,7 @@ class Store(Labelled):
         )
         if self.encoder is not None and self.encoder.n_features != self.n_features:
             raise ValueError("the encoder does not fit the features")
+        self._checksum, self._last = manifest_crc32(contents.facts["files"]), (None, np.empty(0))
         self.reading = fact("reading", dict)
         labels = contents.array("labels", "<f8" if fact("task", str) == "regression" else "<i8", n_nodes)
         parts = contents.array("splits", "u1", n_nodes)
@@ -61,6 +62,35 @@ class Store(Labelled):
     def on_disk(self) -> AbstractContextManager[None]:
         """A context in which large blocks are temporary files, in TMPDIR if that is set, or else by the store."""
         return self.graph._workspace()
+
+    @property
+    def fingerprint(self) -> object:
+        return self._checksum
+
+    def check_model(self, model: str, recipe: Any) -> None:
+        if model not in ("polynomial", "mlp") or recipe.residual:
+            raise ValueError(
+                f"{model}{' with residual=True' * (model in ('polynomial', 'mlp'))} cannot run on a store in one "
+                "process. Choose polynomial or mlp, start it with torchrun, or give the original files."
+            )
+        if not self.has_features:
+            raise ValueError(f"{self.path} has no features, which a model needs there. Convert it with --features.")
+
+    def train_model(self, job: Any) -> Any:
+        from .. import hops  # Imports PyTorch.
+
+        return hops.train(self, job)
+
+    def outputs_of(self, fitted: Any) -> np.ndarray:
+        from .. import hops
+
+        # Scoring, baselines and the table of predictions all ask, and each answer takes passes over the store.
+        if self._last[0] is not fitted:
+            if fitted.model == "mlp":
+                return hops.outputs(self, fitted)
+            self._last = fitted, hops.outputs(self, fitted)
+            self._last[1].flags.writeable = False
+        return self._last[1]
 
     def __repr__(self) -> str:
         return self._describe(n_nodes=self.graph.n_nodes, n_edges=self.graph.n_edges, n_features=self.n_features)

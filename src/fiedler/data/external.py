@@ -1,15 +1,11 @@
 """The seam for nodes that one process cannot hold. `fiedler.scale` fills it in, for a store and for a rank's share."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
-from ..data import Labelled
-from ..models import recipe_for
-
-if TYPE_CHECKING:
-    from .fitted import Fitted, Job
+from .labelled import Labelled
 
 
 class ExternalNodes(Labelled, ABC):
@@ -19,7 +15,7 @@ class ExternalNodes(Labelled, ABC):
     """
 
     unit, default_shares = "node", None
-    # The model that is trained when none is named.
+    # The model that the command trains when none is named.
     default_model: str
     has_features: bool
     n_features: int
@@ -30,20 +26,13 @@ class ExternalNodes(Labelled, ABC):
         """JSON that changes with the edges or the features, so that a checkpoint is not resumed on other data."""
 
     @abstractmethod
-    def check_model(self, model: str, recipe: object) -> None:
+    def check_model(self, model: str, recipe: Any) -> None:
         """Raise a `ValueError` that names the alternatives, if this model cannot run here."""
 
-    def can_run(self, model: str) -> bool:
-        try:
-            self.check_model(model, recipe_for(model))
-        except ValueError:
-            return False
-        return True
+    @abstractmethod
+    def train_model(self, job: Any) -> Any:
+        """From a `Job` to an ordinary `Fitted`, which can be saved and used in memory. Draws on PyTorch's generator."""
 
     @abstractmethod
-    def train_model(self, job: "Job") -> "Fitted":
-        """Fit an ordinary model, which can be saved and used in memory too. Draws on PyTorch's generator."""
-
-    @abstractmethod
-    def outputs_of(self, fitted: "Fitted") -> np.ndarray:
+    def outputs_of(self, fitted: Any) -> np.ndarray:
         """`Fitted.outputs` for every node. It may be a map of a file."""
