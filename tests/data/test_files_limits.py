@@ -21,7 +21,7 @@ HUGE = 10**12
 
 @pytest.fixture(autouse=True)
 def small_machine(monkeypatch):
-    monkeypatch.setattr(limits, "memory", lambda: 2**26)
+    monkeypatch.setattr("fiedler.spectral.memory.process_limits", lambda: [2**26])
     monkeypatch.setattr(limits, "ALLOWANCE", 2**22)
 
 
@@ -40,9 +40,9 @@ def array_header(shape):
     ("header", "message"),
     [
         (f"coordinate real general\n% note\n{HUGE} {HUGE} 1", "claims 1,000,000,000,000 nodes"),
-        (f"coordinate real general\n{10**9} {10**9} 1", "nodes need"),
-        (f"coordinate real general\n3 3 {HUGE}", "entries need"),
-        ("array real general\n100000 100000", "entries need"),
+        (f"coordinate real general\n{10**9} {10**9} 1", "nodes would need"),
+        (f"coordinate real general\n3 3 {HUGE}", "entries would need"),
+        ("array real general\n100000 100000", "entries would need"),
     ],
 )
 def test_matrix_market(tmp_path, header, message):
@@ -50,7 +50,7 @@ def test_matrix_market(tmp_path, header, message):
     assert_refused(path, message)
 
 
-@pytest.mark.parametrize(("shape", "message"), [((HUGE, HUGE), "claims"), ((HUGE,), "values need")])
+@pytest.mark.parametrize(("shape", "message"), [((HUGE, HUGE), "claims"), ((HUGE,), "values would need")])
 def test_arrays(tmp_path, shape, message):
     (tmp_path / "a.npy").write_bytes(array_header(shape))
     with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
@@ -70,7 +70,7 @@ def test_sparse_shapes(tmp_path):
 def test_a_dense_matlab_header(tmp_path):
     scipy.io.savemat(path := tmp_path / "a.mat", {"A": np.ones((7, 7))})
     path.write_bytes(path.read_bytes().replace(struct.pack("ii", 7, 7), struct.pack("ii", 10**9, 10**9)))
-    assert_refused(path, "values need")
+    assert_refused(path, "values would need")
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.mtx.gz", "a.npy.gz", "a.gml.gz", "a.graphml.gz"])
@@ -89,17 +89,17 @@ def test_zip(tmp_path, name):
 
 def test_tables_with_too_many_cells(tmp_path):
     (tmp_path / "a.csv").write_text("\n" * 2**21)
-    assert_refused(tmp_path / "a.csv", "lines need")
+    assert_refused(tmp_path / "a.csv", "lines would need")
     book = openpyxl.Workbook()
     for row in range(1, 200):
         book.active.cell(row, 16384, 1)
     book.save(tmp_path / "a.xlsx")
-    assert_refused(tmp_path / "a.xlsx", "cells need")
+    assert_refused(tmp_path / "a.xlsx", "cells would need")
     pyarrow.parquet.write_table(pa.table({"a": np.zeros(2**21)}), tmp_path / "a.parquet")
-    assert_refused(tmp_path / "a.parquet", "cells need")
+    assert_refused(tmp_path / "a.parquet", "cells would need")
     repeated = pa.DictionaryArray.from_arrays(np.zeros(10**4, np.int32), ["x" * 10**5])
     pyarrow.parquet.write_table(pa.table({"a": repeated}), tmp_path / "a.parquet", store_schema=False)
-    assert_refused(tmp_path / "a.parquet", "bytes need")
+    assert_refused(tmp_path / "a.parquet", "bytes would need")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])

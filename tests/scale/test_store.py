@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 
 import fiedler as fd
-from fiedler.data.files import table
+from fiedler.data.files import ids, table
 from fiedler.kernels import blocks
 from fiedler.scale.store import edges, features
 
@@ -56,10 +56,10 @@ NAMES = {
 
 
 @pytest.mark.parametrize("name", ["edges.csv", "edges.csv.gz", "edges.parquet"])
-@pytest.mark.parametrize("ids", NAMES)
+@pytest.mark.parametrize("kind", NAMES)
 @pytest.mark.parametrize(("combine", "width"), [("max", 2), ("sum", 2), ("mean", 3), ("sum", 3), ("min", 3)])
-def test_edges(tmp_path, name, ids, combine, width):
-    frame, path = random_edges(width, NAMES[ids]).iloc[:, :width], tmp_path / name
+def test_edges(tmp_path, name, kind, combine, width):
+    frame, path = random_edges(width, NAMES[kind]).iloc[:, :width], tmp_path / name
     (frame.to_parquet if name.endswith("parquet") else frame.to_csv)(path, index=False)
     store = fd.convert(path, tmp_path / "store", combine=combine)
     assert_same(store, fd.read_dataset(path, combine=combine))
@@ -207,3 +207,16 @@ def test_blocks_on_disk_are_recycled_only_when_dead(tmp_path):
         del view
         assert blocks.allocate(9000, 8, np.dtype(np.float32))[5:].ctypes.data == address
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_shortcuts_for_whole_numbers(monkeypatch, seed):
+    monkeypatch.setattr(ids, "MANY", 2)
+    known, wanted = np.random.default_rng(seed).integers(60, size=(2, 40)).astype(str)
+    known[0] = ["0", "07", "1" * 19, "+7"][seed] if seed else known[0]
+    known, wanted = known.tolist(), wanted.tolist()
+    found = ids.positions_in(ids.as_text(np.array(wanted)), ids.as_text(np.array(known)))
+    assert found.tolist() == [known.index(one) if one in known else -1 for one in wanted]
+    merged, rows = ids.merge_spellings(ids.as_text(np.array(known)))
+    assert merged.take(rows).to_pylist() == known
+    assert list(map(int, merged.to_pylist())) == sorted(map(int, set(known)))

@@ -1,5 +1,6 @@
 """`fiedler filter` and `fiedler interpolate`"""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -38,14 +39,31 @@ def filter_signals(
     out: Out = None,
     as_json: AsJson = False,
 ) -> None:
-    """Apply a spectral filter to each column of a table."""
-    from ..data.files import read_signals
+    """Apply a spectral filter to each column of a table, or of an .npy array."""
+    import numpy as np
 
-    chosen, graph = _parse_filter(spec), source.graph(out, signals)
-    table = read_signals(signals, graph, allow_missing=False)
-    filtered = chosen.apply(graph, table.values, laplacian=laplacian, tol=tol, degree=degree, exact=exact)
+    from ..data.atomic import replacing
+    from ..data.files import read_signals
+    from ..data.reading.signal_arrays import read_signal_array
+
+    chosen, is_array = _parse_filter(spec), signals.suffix.lower() == ".npy"
+    if exact:
+        source.refuse_store("--exact")
+    if as_json and out is None:
+        source.refuse_store("--json without --out")
+    source.check_outputs([out], signals, may_be_array=is_array)
+    graph = source.graph(None, or_store=True)
+    with graph._workspace():
+        table = read_signal_array(signals, graph) if is_array else read_signals(signals, graph, allow_missing=False)
+        filtered = chosen.apply(graph, table.values, laplacian=laplacian, tol=tol, degree=degree, exact=exact)
     facts = {"filter": spec, "n_nodes": graph.n_nodes, "n_signals": len(table.names)}
-    deliver(table.with_values(filtered), facts, out, as_json)
+    if out is None or out.suffix != ".npy":
+        return deliver(table.blocks_with_values(filtered), facts, out, as_json)
+    with replacing(out) as draft:
+        np.save(draft, filtered)
+    note(f"Wrote {len(filtered):,} rows to {out}")
+    if as_json:
+        print(json.dumps(facts))
 
 
 def interpolate(source: GraphSource, signals: Signals, out: Out = None, as_json: AsJson = False) -> None:

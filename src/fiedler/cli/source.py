@@ -91,14 +91,16 @@ class GraphSource:
         self._report(graph.changes.describe())
         return graph
 
-    def check_outputs(self, outputs: list[Path | None], *other_inputs: Path) -> None:
+    def check_outputs(self, outputs: list[Path | None], *other_inputs: Path, may_be_array: bool = False) -> None:
         """Raise if a file could not be written, or would replace an input or another output."""
         from ..data.files import check_output
 
         given = (Path(self.source), *vars(self).values(), *other_inputs)
+        if self.is_store():
+            given += tuple(Path(self.source).expanduser().glob("*/*.npy"))
         paths = [path for path in outputs if path is not None]
         for path in paths:
-            check_output(path, [one.expanduser() for one in given if isinstance(one, Path)])
+            check_output(path, [one.expanduser() for one in given if isinstance(one, Path)], may_be_array)
         if len({path.resolve() for path in paths}) < len(paths):
             raise ValueError("Two outputs have the same name. Give each its own.")
 

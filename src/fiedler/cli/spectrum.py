@@ -48,12 +48,19 @@ def components(
     import numpy as np
 
     from ..data.files import edge_columns
+    from ..kernels.blocks import stretches
+    from ..scale.store.graph import StoredGraph
 
     if largest and out is None:
         raise typer.BadParameter("Say where to write the edges, with --out FILE.", param_hint="--largest")
-    graph = source.graph(out)
+    if method == "spectral":
+        source.refuse_store("--method spectral")
+    graph = source.graph(out, or_store=True)
     labels = fd.components(graph, method)
-    if out is not None:
+    if out is not None and isinstance(graph, StoredGraph):
+        by_id = ([("id", graph.ids[rows]), ("component", labels[rows])] for rows in stretches(len(labels), 64))
+        save(graph.edge_blocks(labels == 0) if largest else by_id, out)
+    elif out is not None:
         save(
             edge_columns(graph.subgraph(labels == 0)) if largest else [("id", graph.nodes), ("component", labels)], out
         )

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .limits import check_expansion, check_memory, explaining, open_bytes
+from .limits import check_expansion, check_items, explaining, open_bytes
 from .rows import TEXT
 
 if TYPE_CHECKING:
@@ -48,12 +48,12 @@ def read_parquet(path: Path) -> Named:
 
     with open_bytes(path) as file, explaining(path, "Save it again as Parquet, or as CSV."):
         metadata = pyarrow.parquet.read_metadata(file)
-        check_memory(path, metadata.num_rows * metadata.num_columns, "cells")
+        check_items(path, metadata.num_rows * metadata.num_columns, "cells")
         groups = map(metadata.row_group, range(metadata.num_row_groups))
         check_expansion(path, sum(group.total_byte_size for group in groups), _CURE)
         # One long text that fills a column is stored once, so it is measured before it is repeated.
         table = pyarrow.parquet.ParquetFile(file, read_dictionary=range(metadata.num_columns)).read()
-        check_memory(path, sum(_text_size(chunk) for column in table.columns for chunk in column.chunks), "bytes", 2)
+        check_items(path, sum(_text_size(chunk) for column in table.columns for chunk in column.chunks), "bytes", 2)
         return _from_arrow(table, 0)
 
 

@@ -18,13 +18,27 @@ _FORMULA = r"'*[=+\-@\t\r]"
 MANY = 10_000
 
 
-def as_text(ids: np.ndarray) -> pa.Array:
+def as_text(ids: "np.ndarray | Ids") -> pa.Array:
     """A graph's ids, of any type, as a table would spell them."""
-    return pa.array(ids).cast(TEXT)
+    return ids.text if isinstance(ids, Ids) else pa.array(ids).cast(TEXT)
 
 
 def as_nodes(ids: pa.Array) -> np.ndarray:
     return np.array(ids.to_pylist(), str)
+
+
+class Ids:
+    """Ids that stay packed. A slice, or an array of rows, gives what `graph.nodes` would. `text` has all, for Arrow."""
+
+    def __init__(self, text: pa.Array, are_numbers: bool = False) -> None:
+        self.text, self.are_numbers = text, are_numbers
+
+    def __len__(self) -> int:
+        return len(self.text)
+
+    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        chosen = self.text[rows] if isinstance(rows, slice) else self.text.take(rows)
+        return chosen.cast(pa.int64()).to_numpy() if self.are_numbers else as_nodes(chosen)
 
 
 def whole_numbers(ids: pa.Array) -> np.ndarray | None:

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-import psutil
+
+from ...spectral.memory import USE_A_STORE, check_memory, gib, memory
+from ...spectral.memory import LimitError as LimitError
 
 MAX_NODES = 2**31 - 1
 # Real tables shrink about tenfold. Mostly empty ones shrink far more, so anything may expand to the allowance.
@@ -21,20 +23,8 @@ ALLOWANCE = 2**30
 BYTES_PER_ITEM = 48
 
 
-class LimitError(ValueError):
-    """An input that is, or claims to be, too large."""
-
-
-def memory() -> int:
-    return psutil.virtual_memory().total
-
-
-def check_memory(path: Path, count: int, what: str, bytes_each: int = BYTES_PER_ITEM) -> None:
-    if count * bytes_each > (limit := memory()):
-        raise LimitError(
-            f"{path}: {count:,} {what} need at least {_gib(count * bytes_each)}, and the limit is this machine's "
-            f"memory, {_gib(limit)}. If the size is right, use a part of the data or a larger machine."
-        )
+def check_items(path: Path, count: int, what: str, bytes_each: int = BYTES_PER_ITEM) -> None:
+    check_memory(count * bytes_each, f"{path}: {count:,} {what}", USE_A_STORE)
 
 
 def check_nodes(path: Path, n_nodes: int) -> None:
@@ -43,13 +33,13 @@ def check_nodes(path: Path, n_nodes: int) -> None:
             f"{path}: the matrix claims {n_nodes:,} nodes, and the limit is {MAX_NODES:,}. "
             "Correct its header, or save a list of edges as CSV."
         )
-    check_memory(path, n_nodes, "nodes")
+    check_items(path, n_nodes, "nodes")
 
 
 def check_expansion(path: Path, n_bytes: int, cure: str) -> None:
     limit = min(max(ALLOWANCE, MAX_RATIO * path.stat().st_size), memory())
     if n_bytes > limit:
-        raise LimitError(f"{path}: it expands past the limit for a compressed file of its size, {_gib(limit)}. {cure}")
+        raise LimitError(f"{path}: it expands past the limit for a compressed file of its size, {gib(limit)}. {cure}")
 
 
 def check_zip(path: Path, archive: zipfile.ZipFile, cure: str) -> None:
@@ -86,7 +76,7 @@ def open_bytes(path: Path) -> IO[bytes]:
     content = io.BytesIO()
     with unpacking(path), gzip.open(path) as file:
         while chunk := file.read(2**24):
-            check_expansion(path, content.tell() + len(chunk), "If it is sound, unpack it first.")
+            check_expansion(path, content.tell() + len(chunk), f"If it is sound, unpack it first. {USE_A_STORE}")
             content.write(chunk)
     content.seek(0)
     return content
@@ -106,11 +96,7 @@ def _check_array(path: Path, file: IO[bytes]) -> None:
     shape, _, dtype = read_header(file)
     if len(shape) == 2 and shape[0] == shape[1]:
         check_nodes(path, shape[0])
-    check_memory(path, math.prod(shape), "values", dtype.itemsize)
-
-
-def _gib(n_bytes: int) -> str:
-    return f"{n_bytes / 2**30:,.1f} GiB"
+    check_items(path, math.prod(shape), "values", dtype.itemsize)
 
 
 @contextmanager

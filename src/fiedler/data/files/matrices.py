@@ -9,7 +9,7 @@ import numpy as np
 import scipy.io
 import scipy.sparse
 
-from .limits import check_arrays, check_memory, check_nodes, explaining, open_bytes
+from .limits import check_arrays, check_items, check_nodes, explaining, open_bytes
 from .text import suffix_of
 
 _CURES = {
@@ -47,7 +47,7 @@ def _check_matrix_market(path: Path, file: IO[bytes]) -> None:
     file.seek(0)
     if sizes := [int(word) for word in line.split() if word.isdigit()]:
         check_nodes(path, max(sizes[:2]))
-        check_memory(path, math.prod(sizes[2:] or sizes), "entries", 8)
+        check_items(path, math.prod(sizes[2:] or sizes), "entries", 8)
 
 
 def _check_matlab(path: Path, file: IO[bytes]) -> None:
@@ -56,7 +56,7 @@ def _check_matlab(path: Path, file: IO[bytes]) -> None:
             if kind in ("sparse", "logical"):  # A sparse matrix of truth values is listed as logical.
                 check_nodes(path, int(max(shape)))
             else:
-                check_memory(path, math.prod(map(int, shape)), "values", 8)
+                check_items(path, math.prod(map(int, shape)), "values", 8)
     file.seek(0)
 
 

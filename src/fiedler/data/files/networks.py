@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from .edge_header import WEIGHT_NAMES
 from .edges import EdgeList
-from .limits import LimitError, check_memory, explaining, open_bytes
+from .limits import LimitError, check_items, explaining, open_bytes
 from .rows import TEXT
 from .table import simplified
 from .text import decode, suffix_of
@@ -51,7 +51,7 @@ def _parse_graphml(path: Path) -> Any:
 
     with open_bytes(path) as file:
         content = file.read()
-    check_memory(path, content.count(b"<"), "tags", 200)
+    check_items(path, content.count(b"<"), "tags", 200)
     if b"<!ENTITY" in content.replace(b"\0", b""):  # Without the zeros, UTF-16 is searched too.
         raise LimitError(f"{path}: it declares XML entities, which can expand without limit. Remove its DOCTYPE.")
     with explaining(path, "Export it again as GraphML, or as a list of edges."):
@@ -80,7 +80,7 @@ def _parse_gml(path: Path) -> Any:
         return token[0] + (" multigraph 1 " if token["graph"] else ".0" if token["digits"] else "")
 
     text = decode(path)
-    check_memory(path, text.count("["), "lists", 200)
+    check_items(path, text.count("["), "lists", 200)
     with explaining(path, "Export it again as GML, or as a list of edges."):
         return networkx.parse_gml(_GML_TOKENS.sub(repair, text), label=None)
 

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .limits import check_memory
+from .limits import check_items
 from .separators import WHITESPACE, find_separator, named_separator
 from .text import read_text
 
@@ -70,7 +70,7 @@ def split_rows(
     """The same for a part of a file. Below the first part, the table's `width` is known."""
     has_quotes, has_marks = '"' in text, comments is not False and ("#" in text or "%" in text)
     n_lines = text.count("\n")
-    check_memory(path, n_lines, "lines")
+    check_items(path, n_lines, "lines")
     lines = pc.split_pattern(pa.array([text], TEXT), "\n").flatten()
     del text
     marked, ignored = find_comments(lines, comments if has_marks else False)
@@ -84,7 +84,7 @@ def split_rows(
     if separator == WHITESPACE:
         lines = pc.ascii_trim_whitespace(lines)
     if lines.nbytes > 2**28:  # Counting takes time, and less text than this is no danger.
-        check_memory(path, 2 * n_lines + pc.sum(pc.count_substring(lines, separator)).as_py(), "lines and cells")
+        check_items(path, 2 * n_lines + pc.sum(pc.count_substring(lines, separator)).as_py(), "lines and cells")
     quoted = np.array(pc.match_substring(lines, '"')) & ~ignored if has_quotes else np.zeros(0, bool)
     if quoted.any() and not _quotes_are_idle(lines.filter(quoted), separator):
         records, positions = _split_quoted(path, lines, ignored, separator, first_line)

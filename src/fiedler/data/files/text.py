@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .limits import check_memory, open_bytes, unpacking
+from .limits import check_items, open_bytes, unpacking
 from .limits import is_gzip as is_gzip
 
 MAX_LINE = 2**26
@@ -47,7 +47,7 @@ def text_blocks(path: Path, size: int) -> Iterator[str]:
 
 def decode(path: Path, cure: str = "Save it as UTF-8.") -> str:
     """UTF-8 text with plain line ends."""
-    check_memory(path, path.stat().st_size, "bytes of text", 2)
+    check_items(path, path.stat().st_size, "bytes of text", 2)
     with _as_text(open_bytes(path)) as file:
         return _checked(path, file.read(), 1, cure)
 

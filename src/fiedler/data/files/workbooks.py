@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .limits import LimitError, check_memory, check_zip, explaining, open_bytes
+from .limits import LimitError, check_items, check_zip, explaining, open_bytes
 from .rows import TEXT, Rows, find_comments, gather_rows
 
 MAX_ROWS = 2**20  # Excel's own limit.
@@ -40,7 +40,7 @@ def read_sheet(path: Path, name: str | None, comments: bool | None) -> Rows:
     if not kept:
         raise ValueError(f"{path}: the sheet is empty, or has only comments.")
     width = max(map(len, kept))
-    check_memory(path, len(kept) * width, "cells")
+    check_items(path, len(kept) * width, "cells")
     margin = min(cells.index(next(filter(None, cells))) for cells in kept)
     padded = pa.array([cells[margin:] + [""] * (width - len(cells)) for cells in kept], pa.large_list(TEXT))
     numbers = np.array(list(records))[~ignored]
@@ -55,7 +55,7 @@ def _read_cells(path: Path, sheet: Any, most: int) -> dict[int, list[str]]:
         if number > MAX_ROWS:
             raise LimitError(f"{path}: the sheet has more rows than the limit, {MAX_ROWS:,}. Save it as CSV.")
         if (n_cells := n_cells + len(row)) > next_check:
-            check_memory(path, n_cells, "cells")
+            check_items(path, n_cells, "cells")
             next_check *= 2
         cells = ["" if cell.value is None else _as_shown(cell) for cell in row]
         if any(cells):

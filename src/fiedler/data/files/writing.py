@@ -22,9 +22,9 @@ TableOrBlocks = NamedColumns | Iterator[NamedColumns]
 _NEEDS_QUOTES = r'[",;|\t\r\n]|^[#%]'
 
 
-def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
+def check_output(path: Path, inputs: Iterable[Path] = (), may_be_array: bool = False) -> None:
     """Raise unless a table can go there without replacing an input. Call it before long work."""
-    if suffix_of(path) in FOREIGN_SUFFIXES + MATRIX_SUFFIXES:
+    if suffix_of(path) in FOREIGN_SUFFIXES + MATRIX_SUFFIXES and not (may_be_array and path.suffix == ".npy"):
         raise ValueError(f"{path}: the output is a text table. End its name in .csv, .tsv or .csv.gz.")
     check_writable(path)
     if path.exists() and any(file.exists() and path.samefile(file) for source in inputs for file in files_of(source)):

@@ -14,6 +14,7 @@ from ...data.files.adjacency import is_matrix
 from ...data.files.edges import EdgeReader, graph_table_blocks
 from ...data.files.frames import Source
 from ...data.files.graphs import all_ids
+from ...data.files.ids import Ids
 from ...data.files.text import MATRIX_SUFFIXES, NETWORK_SUFFIXES, suffix_of
 from ...data.reading.joining import Nodes
 from ...graph import Graph
@@ -21,7 +22,7 @@ from ...graph.cleaning import Changes, Combine, check_combine, check_weights, me
 from ...kernels.blocks import disk_folder, scratch
 from ...kernels.runtime import compiled
 from .folder import Draft
-from .ids import Ids, Numbering
+from .numbering import Numbering
 
 # The listings of consecutive rows are sorted together, about this many at a time.
 BUCKET_ENTRIES = 2**21

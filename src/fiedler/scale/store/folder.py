@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ...data.files.limits import explaining
+
 FORMAT = 1
 MANIFEST = "fiedler-store.json"
 _ARRAYS = re.compile(r"arrays-[0-9a-f]{16}")
@@ -130,7 +132,8 @@ class Contents:
             raise ValueError(f"{file.name} is missing, or is not of its listed size")
         if self.checksums and _crc32(file) != listed["crc32"]:
             raise ValueError(f"{file.name} does not match its checksum")
-        array = np.asarray(np.lib.format.open_memmap(file, "r"))
+        with explaining(Path(file.name), ""):
+            array = np.asarray(np.lib.format.open_memmap(file, "r"))
         if (array.dtype, array.shape) != (dtype, shape) or not (array.flags.c_contiguous and array.flags.aligned):
             raise ValueError(f"{file.name} is not {np.dtype(dtype)} of shape {shape}")
         return array

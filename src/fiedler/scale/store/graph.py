@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ...data.files.ids import Ids
+from ...data.files.writing import NamedColumns
 from ...graph import Graph, Operator
 from ...graph.cleaning import Changes
 from ...graph.graph import Laplacian, check_laplacian
 from ...graph.matrices import float_type
-from ...kernels.blocks import disk_folder, on_disk, scratch
+from ...kernels.blocks import disk_folder, on_disk, scratch, stretches
 from ...kernels.pattern import Pattern
 from ...kernels.runtime import compiled
-from .ids import Ids
 
 
 def scratch_folder(store: Path) -> Path:
@@ -75,6 +77,17 @@ class StoredGraph(Graph):
         degrees = self.degrees + self_loops
         roots = np.sqrt(degrees)
         return self._operator(1 / degrees if self_loops else None, roots, roots, dtype)
+
+    def edge_blocks(self, component: np.ndarray) -> Iterator[NamedColumns]:
+        """The edges of whole components, given as a mask, as blocks for `write_table`."""
+        for part in stretches(len(self.indices), 64):
+            source = np.searchsorted(self.indptr, np.arange(part.start, part.stop), "right") - 1
+            target = self.indices[part]
+            kept = component[source] & (source < target)
+            weight = np.ones(kept.sum()) if self.weights is None else self.weights[part][kept]
+            yield [("source", self.ids[source[kept]]), ("target", self.ids[target[kept]]), ("weight", weight)]
+        alone = self.ids[np.flatnonzero(component & (self.degrees == 0))]
+        yield [("source", alone), ("target", alone), ("weight", np.zeros(len(alone)))]
 
     def _laplacian_operator(self, kind: Laplacian, dtype: np.dtype) -> Operator:
         check_laplacian(kind)

@@ -7,16 +7,17 @@ from types import NoneType
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ...data.encoding import FeatureEncoder
 from ...data.external import ExternalNodes
+from ...data.files.ids import Ids
 from ...data.files.spilling import from_buffers
 from ...data.splits import SPLITS, check_shares
 from ...graph.cleaning import Changes
 from ...kernels.pattern import Pattern
 from .folder import MANIFEST, Contents, is_store, manifest_crc32
 from .graph import StoredGraph
-from .ids import Ids
 
 
 class Store(ExternalNodes):
@@ -32,7 +33,7 @@ class Store(ExternalNodes):
     def __init__(self, path: Path, contents: Contents) -> None:
         self.path, graph, fact = path, _read_graph(path, contents), contents.fact
         n_nodes, self.n_features = graph.n_nodes, fact("n_features", int)
-        self.has_features = self.n_features > 0
+        self.has_features = self.n_features != 0
         self.features = contents.array("features", "<f4", n_nodes, self.n_features) if self.has_features else None
         self.encoder = (
             None if fact("encoder", dict, NoneType) is None else FeatureEncoder.from_dict(fact("encoder", dict))
@@ -43,6 +44,8 @@ class Store(ExternalNodes):
         self.reading = fact("reading", dict)
         labels = contents.array("labels", "<f8" if fact("task", str) == "regression" else "<i8", n_nodes)
         parts = contents.array("splits", "u1", n_nodes)
+        if parts.max(initial=0) > len(SPLITS):
+            raise ValueError("a node is in an unknown split")
         masks = [parts == part for part in range(1, len(SPLITS) + 1)]
         super().__init__(
             graph,
@@ -128,4 +131,6 @@ def _read_graph(path: Path, contents: Contents) -> StoredGraph:
     changes = Changes(**contents.fact("changes", dict))
     changes.describe()  # Raises unless the counts are numbers.
     ids = Ids(text, contents.fact("ids_are_numbers", bool))
+    if ids.are_numbers:
+        text.cast(pa.int64())
     return StoredGraph(path, Pattern.without_copy(indptr, indices, (n_nodes, n_nodes)), weights, dtype, ids, changes)

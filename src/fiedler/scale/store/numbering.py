@@ -1,30 +1,15 @@
-"""Node ids that stay packed as UTF-8."""
+"""Numbering the ids of a file that is read in blocks."""
 
 import secrets
 
 import numpy as np
 import pyarrow as pa
 
-from ...data.files.ids import as_nodes
 from ...data.files.limits import MAX_NODES
 from ...data.files.spilling import from_buffers, text_buffers
 from ...kernels.runtime import compiled
 
 MAX_LOAD = 0.7
-
-
-class Ids:
-    """A store's ids. A slice, or an array of rows, gives what `graph.nodes` would. `text` has all, for Arrow."""
-
-    def __init__(self, text: pa.Array, are_numbers: bool = False) -> None:
-        self.text, self.are_numbers = text, are_numbers
-
-    def __len__(self) -> int:
-        return len(self.text)
-
-    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
-        chosen = self.text[rows] if isinstance(rows, slice) else self.text.take(rows)
-        return chosen.cast(pa.int64()).to_numpy() if self.are_numbers else as_nodes(chosen)
 
 
 class Numbering:
