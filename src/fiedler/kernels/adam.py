@@ -5,11 +5,12 @@ PyTorch's fused update wakes every thread even for a few thousand weights. When 
 core, that one call then takes longer than the rest of a small epoch.
 """
 
-import math
+from typing import Any
 
 import numpy as np
 
 from .blocks import readable, writable
+from .devices import Block, dispatched_on
 from .runtime import Kernel
 from .tile_math import sqrt
 from .tiles import Tile, fill, lanes, load, one_vector, store
@@ -17,26 +18,35 @@ from .tiles import Tile, fill, lanes, load, one_vector, store
 EPSILON = 1e-8
 
 
+@dispatched_on("weights")
 def update(
-    weights: np.ndarray,
-    gradient: np.ndarray,
-    moments: np.ndarray,
-    count: int,
-    lr: float,
+    weights: Block,
+    gradient: Block,
+    moments: Block,
+    count: Any,
+    lr: Any,
     decay: float,
     rmsprop: bool = False,
 ) -> None:
-    """Take step number `count`, in place. The weights and gradient are one row, and the moments two."""
+    """Take step number `count`, in place. The weights and gradient are one row, and the moments two.
+
+    With tensors, `count` and `lr` may be tensors with no axes.
+    """
     size, dtype = weights.size, weights.dtype
     blocks = (
         writable(weights, 1, size, dtype),
         readable(gradient, 1, size, dtype),
         writable(moments, 2, size, dtype),
     )
-    betas, tile = (0.0, 0.99) if rmsprop else (0.9, 0.999), one_vector(dtype)
-    correction = 1.0 if rmsprop else math.sqrt(1 - betas[1] ** count)
-    rate = lr * correction / (1 - betas[0] ** count)
-    _update(tile, -(-size // tile.lanes), 4, rate, *betas, EPSILON * correction, float(decay), *blocks)
+    tile = one_vector(dtype)
+    _update(tile, -(-size // tile.lanes), 4, *constants(count, lr, rmsprop), float(decay), *blocks)
+
+
+def constants(count: Any, lr: Any, rmsprop: bool) -> tuple[Any, float, float, Any]:
+    """The rate, both betas and epsilon, with the correction for the start folded into the first and last."""
+    beta1, beta2 = (0.0, 0.99) if rmsprop else (0.9, 0.999)
+    correction = 1.0 if rmsprop else (1 - beta2**count) ** 0.5
+    return lr * correction / (1 - beta1**count), beta1, beta2, EPSILON * correction
 
 
 @Kernel

@@ -7,6 +7,7 @@ competes with PyTorch's.
 import numpy as np
 
 from .blocks import readable, writable, zeros
+from .devices import Block, dispatched_on
 from .runtime import Kernel, jit
 from .sparse import add_partial_sums, count_partial_sums
 from .tiles import Tile, at, fill, lanes, load, register_bytes, store
@@ -22,9 +23,8 @@ def _panel_vectors() -> int:
     return 4 if register_bytes() == 64 else 2
 
 
-def product(
-    x: np.ndarray, weight: np.ndarray, addend: np.ndarray | None = None, out: np.ndarray | None = None
-) -> np.ndarray:
+@dispatched_on("x")
+def product(x: Block, weight: Block, addend: Block | None = None, out: Block | None = None) -> Block:
     """`x @ weight + addend`. The addend is one row or a whole block, and may be `out`."""
     (n_rows, inner), width = x.shape, weight.shape[-1]
     addend = readable(addend, 1 if addend is None or len(addend) == 1 else n_rows, width, x.dtype)
@@ -37,7 +37,8 @@ def product(
     return out
 
 
-def transposed_product(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+@dispatched_on("x")
+def transposed_product(x: Block, y: Block) -> Block:
     """`x.T @ y` for two tall blocks."""
     (n_rows, height), width = x.shape, y.shape[-1]
     y = readable(y, n_rows, width, x.dtype)

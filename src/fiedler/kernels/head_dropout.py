@@ -7,6 +7,7 @@ its values, or a dense block with no pattern.
 import numpy as np
 
 from .blocks import allocate, readable, zeros
+from .devices import Block, dispatched_on
 from .dropout import Mask
 from .pattern import Pattern
 from .runtime import Kernel, jit, share
@@ -17,7 +18,8 @@ from .tiles import Tile, at, fill, head_panels, lanes, load, store
 ENTRY_COST = 2
 
 
-def product(pattern: Pattern | None, x: np.ndarray, weight: np.ndarray, heads: int, mask: Mask) -> np.ndarray:
+@dispatched_on("x")
+def product(pattern: Pattern | None, x: Block, weight: Block, heads: int, mask: Mask) -> Block:
     """`(n, in) @ (in, heads * channels)`."""
     (n_rows, n_columns), (indptr, *entries) = _entries(pattern, x)
     weight = readable(weight, n_columns, weight.shape[-1], x.dtype)
@@ -28,7 +30,8 @@ def product(pattern: Pattern | None, x: np.ndarray, weight: np.ndarray, heads: i
     return out
 
 
-def weight_gradient(pattern: Pattern | None, x: np.ndarray, gradient: np.ndarray, heads: int, mask: Mask) -> np.ndarray:
+@dispatched_on("x")
+def weight_gradient(pattern: Pattern | None, x: Block, gradient: Block, heads: int, mask: Mask) -> Block:
     """The gradient to `weight`, from that to the product."""
     (n_rows, n_columns), entries = _entries(pattern, x)
     gradient = readable(gradient, n_rows, gradient.shape[-1], x.dtype)
@@ -41,9 +44,8 @@ def weight_gradient(pattern: Pattern | None, x: np.ndarray, gradient: np.ndarray
     return add_partial_sums(sums, parts)
 
 
-def input_gradient(
-    pattern: Pattern | None, x: np.ndarray, weight: np.ndarray, gradient: np.ndarray, heads: int, mask: Mask
-) -> np.ndarray:
+@dispatched_on("x")
+def input_gradient(pattern: Pattern | None, x: Block, weight: Block, gradient: Block, heads: int, mask: Mask) -> Block:
     """The gradient to `x`, from that to the product."""
     (n_rows, n_columns), (indptr, indices, _) = _entries(pattern, x)
     weight = readable(weight, n_columns, weight.shape[-1], x.dtype)

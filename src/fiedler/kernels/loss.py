@@ -1,10 +1,12 @@
 """Softmax cross-entropy on some rows of a block of scores, with its gradient and accuracy in the same pass."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from .blocks import allocate, readable, zeros
+from .devices import Block, dispatched_on
 from .runtime import Kernel
 from .tile_math import exp_negative, lane_sum
 from .tiles import Tile, at, fill, lanes, load, one_vector, store
@@ -18,8 +20,12 @@ class Targets:
         self.rows, self.columns, self.shape = rows.astype(np.int64), columns.astype(np.int64), shape
 
 
-def cross_entropy(scores: np.ndarray, targets: Targets, with_gradient: bool) -> tuple[float, float, np.ndarray]:
-    """The mean loss, the accuracy, and the loss's gradient to the scores, which is junk unless asked for."""
+@dispatched_on("scores")
+def cross_entropy(scores: Block, targets: Targets, with_gradient: bool) -> tuple[Any, Any, Block]:
+    """The mean loss, the accuracy, and the loss's gradient to the scores, which is junk unless asked for.
+
+    The first two are floats for an array, and tensors with no axes for a tensor.
+    """
     dtype, count = scores.dtype, len(targets.rows)
     scores = readable(scores, *targets.shape, dtype)
     gradient = (zeros if with_gradient else allocate)(*targets.shape, dtype)

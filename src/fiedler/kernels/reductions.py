@@ -7,13 +7,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from .blocks import allocate, readable
+from .devices import Block, dispatched_on
 from .pattern import Pattern
 from .runtime import Kernel
 from .tile_math import if_greater
 from .tiles import Tile, at, fill, lanes, load, one_vector, store, vectors_of
 
 
-def reduce(groups: Pattern, x: np.ndarray, with_sums: bool, with_maxima: bool) -> list[Any]:
+@dispatched_on("x")
+def reduce(groups: Pattern, x: Block, with_sums: bool, with_maxima: bool) -> list[Any]:
     """The sums and the maxima in one pass, each `(n_groups, width)` or None. An empty group gives zeros."""
     (n_groups, n_rows), width, tile = groups.shape, x.shape[1], one_vector(x.dtype)
     outs = [allocate(n_groups, width, x.dtype) if wanted else None for wanted in (with_sums, with_maxima)]
@@ -22,12 +24,17 @@ def reduce(groups: Pattern, x: np.ndarray, with_sums: bool, with_maxima: bool) -
     return outs
 
 
-def reduce_backward(groups: Pattern, x: Any, maxima: Any, to_sums: Any, to_maxima: Any) -> np.ndarray:
+def reduce_backward(groups: Pattern, x: Any, maxima: Any, to_sums: Any, to_maxima: Any) -> Block:
     """The gradient to x, each of whose rows is in one group. Members that tie for a maximum share it equally.
 
     Either gradient may be None. x and the maxima are needed only with the second.
     """
-    given = to_sums if to_maxima is None else to_maxima
+    return spread_back(groups, x, maxima, to_sums, to_maxima, to_sums if to_maxima is None else to_maxima)
+
+
+@dispatched_on("given")
+def spread_back(groups: Pattern, x: Any, maxima: Any, to_sums: Any, to_maxima: Any, given: Block) -> Block:
+    """`reduce_backward`, told of a gradient that is not None."""
     (n_groups, n_rows), width, dtype, tile = groups.shape, given.shape[1], given.dtype, one_vector(given.dtype)
     by_group = [readable(block, n_groups, width, dtype) for block in (maxima, to_sums, to_maxima)]
     blocks = readable(x, n_rows, width, dtype), *by_group, (to_x := allocate(n_rows, width, dtype))

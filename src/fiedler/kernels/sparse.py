@@ -3,6 +3,7 @@
 import numpy as np
 
 from .blocks import readable, writable, zeros
+from .devices import Block, dispatched_on
 from .pattern import Pattern
 from .runtime import MIN_PARALLEL_WORK, Kernel, share
 from .tile_math import lane_sum
@@ -14,32 +15,26 @@ LOOKAHEAD = 16
 MAX_PARTIAL_SUMS = 16
 
 
+@dispatched_on("x")
 def step(
     pattern: Pattern,
-    values: np.ndarray,
-    x: np.ndarray,
+    values: Block,
+    x: Block,
     a: float = 1.0,
     b: float = 0.0,
     c: float = 0.0,
-    previous: np.ndarray | None = None,
-    addend: np.ndarray | None = None,
-    gain: np.ndarray | None = None,
-    bias: np.ndarray | None = None,
-    out: np.ndarray | None = None,
-) -> np.ndarray:
+    previous: Block | None = None,
+    addend: Block | None = None,
+    gain: Block | None = None,
+    bias: Block | None = None,
+    out: Block | None = None,
+) -> Block:
     """`a * (S @ x) + b * x + c * previous + gain * addend + bias`, in one pass.
 
     `gain` and `bias` are one row each. `out` may be `previous` or `addend`, but not `x`.
     """
     (n_rows, n_columns), width, dtype = pattern.shape, x.shape[-1], values.dtype
-    if x.ndim != 2:
-        raise ValueError(f"x must have two axes, (rows, width), but its shape is {x.shape}.")
-    if b and n_rows != n_columns:
-        raise ValueError("Only a square matrix can add a multiple of x.")
-    if c and previous is None:
-        raise ValueError("c multiplies previous, which was not given.")
-    if out is not None and np.may_share_memory(out, x) and np.shares_memory(out, x):
-        raise ValueError("out may not overlap x, whose rows are read many times.")
+    check_step(pattern, x, b, c, previous, out is not None and np.may_share_memory(out, x) and np.shares_memory(out, x))
     x = readable(x, n_columns, width, dtype)
     previous = readable(previous if c else None, n_rows, width, dtype)
     addend, bias = readable(addend, n_rows, width, dtype), readable(bias, 1, width, dtype)
@@ -49,6 +44,17 @@ def step(
     blocks = x, previous, addend, readable(gain, 1, width, dtype), bias, out
     _step.by_panel(pattern.indptr, 1, (*fixed, far), blocks, loops=True)
     return out
+
+
+def check_step(pattern: Pattern, x: Block, b: float, c: float, previous: Block | None, out_overlaps_x: bool) -> None:
+    if x.ndim != 2:
+        raise ValueError(f"x must have two axes, (rows, width), but its shape is {tuple(x.shape)}.")
+    if b and pattern.shape[0] != pattern.shape[1]:
+        raise ValueError("Only a square matrix can add a multiple of x.")
+    if c and previous is None:
+        raise ValueError("c multiplies previous, which was not given.")
+    if out_overlaps_x:
+        raise ValueError("out may not overlap x, whose rows are read many times.")
 
 
 @Kernel
@@ -92,7 +98,8 @@ def _step(
             store(total, out, row, column)
 
 
-def transposed_product(pattern: Pattern, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+@dispatched_on("y")
+def transposed_product(pattern: Pattern, values: Block, y: Block) -> Block:
     """`S.T @ y` without building the transpose: for a matrix that is used once and has few columns."""
     (n_rows, n_columns), width = pattern.shape, y.shape[-1]
     y = readable(y, n_rows, width, values.dtype)
@@ -138,7 +145,8 @@ def _scatter(
                 store(load(zero, sums, place, 0) + fill(zero, at(values, entry)) * tile, sums, place, 0)
 
 
-def sampled_product(pattern: Pattern, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+@dispatched_on("left")
+def sampled_product(pattern: Pattern, left: Block, right: Block) -> Block:
     """`left @ right.T` at the pattern's entries only: the gradient of `S @ right` to the values of S."""
     width, dtype = left.shape[-1], left.dtype
     left = readable(left, pattern.shape[0], width, dtype)

@@ -1,0 +1,1 @@
+"""Every kernel in PyTorch's own operations, for tensors on any device. The NumPy kernels document them."""
