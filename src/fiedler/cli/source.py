@@ -50,14 +50,14 @@ class GraphSource:
         Literal["max", "min", "mean", "sum"] | None, _option(help="For an edge listed more than once. By default max.")
     ] = None
 
-    def store(self) -> "fd.Store | None":
+    def store(self, checksums: bool = True) -> "fd.Store | None":
         """Open the source if it is a store."""
         if not self.is_store():
             return None
         for option in self._options():
             option = option.replace("_", "-")
             raise ValueError(f"--{option} is for files, but {self.source} is a store. Give it to `fiedler convert`.")
-        return fd.open_store(self.source)
+        return fd.open_store(self.source, checksums=checksums)
 
     def is_store(self) -> bool:
         path = Path(self.source).expanduser()

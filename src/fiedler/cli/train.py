@@ -9,6 +9,7 @@ import typer
 
 import fiedler as fd
 
+from . import ranks
 from .options import AsJson
 from .output import note
 from .predict import Attention, Embeddings, exports, prediction_columns
@@ -72,7 +73,10 @@ def train(
         "propagation": propagation,
     }
     settings = {name: value for name, value in named.items() if value is not None} | dict(map(_setting, others or []))
-    data: Any = source.store() or source.data()
+    if ranks.are_several():  # Reading and partitioning take long, so the model is checked first.
+        model = (model or fd.ranks.SharedNodes.default_model).lower()
+        fd.ranks.check_model(model, fd.models.recipe_for(model, None, settings))
+    data: Any = ranks.shared(source) if ranks.are_several() else source.store() or source.data()
     model = (
         model.lower() if model else getattr(data, "default_model", None) or fd.models.default_model(data.unit, settings)
     )
@@ -98,6 +102,7 @@ def train(
         raise ValueError(
             f"Every label is the same, so there is nothing to tell apart. Label some {data.unit}s of another class."
         )
+    out = out if ranks.is_first() else None
     if out:
         out.mkdir(parents=True, exist_ok=True)
     paths = [out / name for name in FILES] if out else []
@@ -111,6 +116,8 @@ def train(
     )
     data = evaluation.data
     results = fd.assess(evaluation.best, data)
+    if ranks.are_several():
+        evaluation.best.predict(data)  # This takes every rank. The first then has the outputs to write.
     _write(evaluation.best, data, results, paths, exports(evaluation.best, data, embeddings, attention), source.source)
     if as_json:
         print(json.dumps({"source": source.source, "left_out": left_out, **evaluation.to_dict(), **results.to_dict()}))

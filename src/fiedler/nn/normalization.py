@@ -30,8 +30,9 @@ class Symmetric:
     allows_negative = False
 
     def __call__(self, entries: Entries) -> Tensor:
-        source, target, weight, n_nodes = entries
-        return _both_sides(_sum_by(target, weight, n_nodes), source, target, weight)
+        source, target, weight, n_nodes, given = entries
+        degrees = _sum_by(target, weight, n_nodes) if given is None else given + (self.loop_weight or 0)
+        return _both_sides(degrees, source, target, weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,10 +50,10 @@ class ScaledLaplacian:
     allows_negative = False
 
     def __call__(self, entries: Entries) -> Tensor:
-        source, target, weight, n_nodes = entries
+        source, target, weight, n_nodes, given = entries
         is_loop = source == target
         weight = weight.masked_fill(is_loop, 0)
-        degrees = _sum_by(source, weight, n_nodes)
+        degrees = _sum_by(source, weight, n_nodes) if given is None else given
         if self.normalization == "sym":
             weight = _both_sides(degrees, source, target, weight)
         elif self.normalization == "rw":

@@ -1,5 +1,6 @@
 """A trained network for nodes."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any, Self, cast
 
@@ -40,24 +41,36 @@ class FittedOnNodes(Fitted):
         if job.recipe.consistency and not isinstance(target, Classes):
             raise ValueError("Consistency training compares class probabilities, so it cannot do regression.")
         features, x = FeatureMap.fit(data, job.recipe)
-        recipe = job.adapted(adaptations(data, features))
-        network = new_network(lambda: kind(data.n_features, target.n_outputs, recipe, data.graph))
 
         def encoded(rows: np.ndarray) -> np.ndarray:
             return target.encode(labels_of(data, rows))
 
-        def examples(rows: np.ndarray) -> LabelledNodes:
+        def examples(rows: np.ndarray, network: Network) -> Examples:
+            if network.recipe.consistency and rows is data.train:
+                return ConsistentNodes(data.graph, x, rows, encoded(rows), target)
             return LabelledNodes(data.graph, x, rows, encoded(rows), target, network.reach)
 
-        if recipe.consistency:
-            training: Examples = ConsistentNodes(data.graph, x, data.train, encoded(data.train), target)
-        else:
-            training = examples(data.train)
-        validation = examples(data.val) if len(data.val) else None
+        def alternate(trainer: Trainer, validation: Examples | None) -> None:
+            expectation_maximization(trainer, data.graph, x, data.train, encoded(data.train), validation)
+
+        return cls.train_on(job, features, examples, alternate if kind is GMNN else None)
+
+    @classmethod
+    def train_on(
+        cls,
+        job: Job,
+        features: FeatureMap,
+        examples: Callable[[np.ndarray, Network], Examples],
+        further_stages: Callable[[Trainer, Examples | None], None] | None = None,
+    ) -> Self:
+        """Train on what `examples` makes of each split's rows."""
+        data, target, recipe = job.data, job.target, job.adapted(adaptations(job.data, features))
+        network = new_network(lambda: NETWORKS[job.model](data.n_features, target.n_outputs, recipe, data.graph))
+        training, validation = examples(data.train, network), examples(data.val, network) if len(data.val) else None
         with Trainer(network, job.on_epoch, job.checkpoints) as trainer:
-            trainer.run(training, validation, recipe.max_epochs, continues=kind is GMNN)
-            if kind is GMNN:
-                expectation_maximization(trainer, data.graph, x, data.train, encoded(data.train), validation)
+            trainer.run(training, validation, recipe.max_epochs, continues=further_stages is not None)
+            if further_stages:
+                further_stages(trainer, validation)
         graph = data.graph if network.tied_to or not data.has_features else None
         parts: Facts = {"network": network, "features": features, "graph": graph}
         return cls(model=job.model, recipe=recipe, target=target, history=trainer.history, **parts)
