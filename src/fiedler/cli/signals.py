@@ -1,6 +1,7 @@
 """`fiedler filter` and `fiedler interpolate`"""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 
 import fiedler as fd
 
+from . import ranks
 from .options import AsJson, Laplacian, Out
 from .output import deliver, note
 from .source import GraphSource
@@ -49,13 +51,18 @@ def filter_signals(
     chosen, is_array = _parse_filter(spec), signals.suffix.lower() == ".npy"
     if exact:
         source.refuse_store("--exact")
+        if ranks.are_several():
+            raise ValueError("--exact cannot run across ranks. Give --tol or --degree, or use one process.")
     if as_json and out is None:
         source.refuse_store("--json without --out")
-    source.check_outputs([out], signals, may_be_array=is_array)
+    source.check_outputs([out] * ranks.is_first(), signals, may_be_array=is_array)
     graph = source.graph(None, or_store=True)
     with graph._workspace():
         table = read_signal_array(signals, graph) if is_array else read_signals(signals, graph, allow_missing=False)
-        filtered = chosen.apply(graph, table.values, laplacian=laplacian, tol=tol, degree=degree, exact=exact)
+        apply = partial(ranks.filtered, chosen) if ranks.are_several() else chosen.apply
+        filtered = apply(graph, table.values, laplacian=laplacian, tol=tol, degree=degree, exact=exact)
+    if not ranks.is_first():
+        return None
     facts = {"filter": spec, "n_nodes": graph.n_nodes, "n_signals": len(table.names)}
     if out is None or out.suffix != ".npy":
         return deliver(table.blocks_with_values(filtered), facts, out, as_json)

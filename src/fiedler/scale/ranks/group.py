@@ -51,8 +51,8 @@ def _outcome(error: BaseException, store: Any, rank: int, size: int) -> BaseExce
         if not is_lost and (is_first := store.add("failures", 1) == 1):
             reason = error.__context__ or error if isinstance(error, SystemExit) else error
             store.set("failure", f"Rank {rank} failed: {str(reason) or type(reason).__name__}")
-    for failure in (error, error.__cause__):  # Their frames would keep the connections open.
-        traceback.clear_frames(failure and failure.__traceback__)
+    for failure in (error, error.__cause__ or error):  # Their frames would keep the connections open.
+        traceback.clear_frames(failure.__traceback__)
     dist.destroy_process_group()
     try:
         if rank == 0:

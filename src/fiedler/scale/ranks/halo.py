@@ -82,7 +82,7 @@ class HaloOperator(Operator):
             raise TypeError(f"This rank's operator is for {self.dtype}, not {dtype}.")
         return self
 
-    def step(self, x: np.ndarray, a: float = 1.0, *terms: Any, **options: Any) -> np.ndarray:  # type: ignore[override]
+    def step(self, x: np.ndarray, a: float = 1.0, *terms: Any, **options: Any) -> np.ndarray:
         halo = allocate(self.halo.size, x.shape[1], x.dtype)
         with self.halo.filling(halo, x):
             out = super().step(x, a, *terms, **options)

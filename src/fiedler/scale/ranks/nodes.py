@@ -87,7 +87,9 @@ class SharedNodes(ExternalNodes):
         check_same("settings", (job.model, job.recipe, job.checkpoints is None))
         torch.default_generator.manual_seed(group.from_each(torch.initial_seed())[0])
         recipe = job.recipe
-        scaling = "none" if self.encoder is not None and recipe.feature_scaling == "auto" else recipe.feature_scaling
+        scaling: Any = (
+            "none" if self.encoder is not None and recipe.feature_scaling == "auto" else recipe.feature_scaling
+        )
         scaler, encoder = self._features.scaler(scaling, recipe.binarize), self.encoder if self.has_features else None
         features = FeatureMap(self.n_features, self.has_features, encoder, scaler, recipe.binarize)
         x = self._inputs(features)

@@ -79,7 +79,9 @@ class Share(View):
         whole = np.empty((self.n_nodes, *block.shape[1:]), block.dtype)
         for source, count in enumerate(group.from_each(len(self.rows))):
             rows, values = (
-                np.require(own, requirements="CW") if source == rank else np.empty((count, *own.shape[1:]), own.dtype)
+                np.require(own, requirements=["C", "W"])
+                if source == rank
+                else np.empty((count, *own.shape[1:]), own.dtype)
                 for own in (self.rows, block)
             )
             whole[group.spread(rows, source)] = group.spread(values, source)
