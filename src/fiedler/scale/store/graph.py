@@ -60,7 +60,7 @@ class StoredGraph(Graph):
         return nodes
 
     @property
-    def _adjacency(self) -> Any:  # type: ignore[override]
+    def _adjacency(self) -> Any:
         raise ValueError(
             f"{self.path} is a store, and this needs the whole graph in memory. Run it on the original files."
         )

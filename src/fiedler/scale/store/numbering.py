@@ -48,7 +48,7 @@ def _keys(starts: np.ndarray, content: np.ndarray, seed: int) -> np.ndarray:
     keys = np.empty(len(starts) - 1, np.int64)
     for cell in range(len(keys)):
         first, end = starts[cell], starts[cell + 1]
-        value, digest = 0, seed
+        value, digest = np.int64(0), np.int64(seed)
         is_whole = end - first == 1 or (1 < end - first <= 18 and content[first] != ord("0"))
         for place in range(first, end):
             digit = np.int64(content[place]) - 48
