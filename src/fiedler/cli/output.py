@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..data.files.writing import TableOrBlocks
+    from ..data.files.writing import NamedColumns, TableOrBlocks
 
 
 def note(text: str) -> None:
@@ -17,7 +17,15 @@ def note(text: str) -> None:
 def save(table: "TableOrBlocks", out: Path) -> None:
     from ..data.files import write_table
 
-    note(f"Wrote {write_table(out, table):,} rows to {out}")
+    heights = []
+
+    def blocks() -> Iterator["NamedColumns"]:
+        for block in table if isinstance(table, Iterator) else [table]:
+            heights.append(len(block[0][1]))
+            yield block
+
+    write_table(out, blocks())
+    note(f"Wrote {sum(heights):,} rows to {out}")
 
 
 def deliver(table: "TableOrBlocks", facts: dict[str, Any], out: Path | None, as_json: bool) -> None:

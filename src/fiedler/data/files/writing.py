@@ -31,23 +31,22 @@ def check_output(path: Path, inputs: Iterable[Path] = (), may_be_array: bool = F
         raise ValueError(f"{path} is an input, and would be overwritten. Give the output another name.")
 
 
-def write_table(path: Path, columns: TableOrBlocks, inputs: Iterable[Path] = ()) -> int:
+def write_table(path: Path, columns: TableOrBlocks, inputs: Iterable[Path] = ()) -> None:
     """Write `(n_rows,)` columns as CSV, or TSV if the name says so. The file appears whole or not at all.
 
     NaN is blank. Text that a spreadsheet would run gets an apostrophe, which the readers here take off again.
-    An iterator gives the table in blocks of rows. Returns the number of rows.
+    An iterator gives the table in blocks of rows.
 
     Examples
     --------
     >>> path = getfixture("tmp_path") / "table.csv"
     >>> write_table(path, [("id", np.array(["007", "=A1"])), ("x", np.array([0.5, np.nan]))])
-    2
     >>> path.read_text().split()
     ['id,x', '007,0.5', "'=A1,"]
     """
     check_output(path, inputs)
     with replacing(path) as draft, (gzip.open if is_gzip(path) else open)(draft, "wb") as file:
-        return _write(file, columns, "\t" if suffix_of(path) == ".tsv" else ",")
+        _write(file, columns, "\t" if suffix_of(path) == ".tsv" else ",")
 
 
 def print_table(columns: TableOrBlocks) -> None:
@@ -67,12 +66,13 @@ def edge_columns(graph: Graph) -> NamedColumns:
     ]
 
 
-def _write(file: IO[bytes] | gzip.GzipFile, table: TableOrBlocks, separator: str) -> int:
+def _write(file: IO[bytes] | gzip.GzipFile, table: TableOrBlocks, separator: str) -> None:
     blocks = table if isinstance(table, Iterator) else [table]
-    return sum(_write_block(file, columns, separator, number == 0) for number, columns in enumerate(blocks))
+    for number, columns in enumerate(blocks):
+        _write_block(file, columns, separator, number == 0)
 
 
-def _write_block(file: IO[bytes] | gzip.GzipFile, columns: NamedColumns, separator: str, is_first: bool) -> int:
+def _write_block(file: IO[bytes] | gzip.GzipFile, columns: NamedColumns, separator: str, is_first: bool) -> None:
     names = escape_formulas(pa.array([name for name, _ in columns], TEXT))
     arrays = [
         escape_formulas(pa.array(values, TEXT)) if values.dtype.kind == "U" else pa.array(values, from_pandas=True)
@@ -87,4 +87,3 @@ def _write_block(file: IO[bytes] | gzip.GzipFile, columns: NamedColumns, separat
         include_header=is_first, delimiter=separator, quoting_style=body, quoting_header=header
     )
     pyarrow.csv.write_csv(pa.table(arrays, names=names.to_pylist()), file, options)
-    return len(arrays[0])
