@@ -107,9 +107,18 @@ def portfolio(profile: Profile) -> list[Candidate]:
     steady = network(f"a GCN with heavy dropout{suffix}", "gcn", **consistent, dropout=0.3 if is_narrow else 0.8)
     if not is_narrow:
         near.settings["dropout"] = 0.6
-    gcn = network("a GCN", "gcn")
+    # With few labels, which words occur is often steadier than their weights. The other models keep those.
+    near.settings["binarize"] = steady.settings["binarize"] = profile.has_word_counts
+    patient: dict[str, Any] = {}
+    if profile.is_rough and not is_narrow:  # The neighbours' labels are weak evidence, which is easily overfitted.
+        patient = {
+            "weight_decay": min(3 * PRIOR / profile.n_labels, 3e-3),
+            "stopping": "loss-patience",
+            "patience": 150,
+        }
+    gcn = network("a GCN", "gcn", **patient)
     apart = network("a GCN that weighs a node apart from its neighbours", "gcn", propagation="first-order")
-    others = network("a GCN that sees only a node's neighbours", "gcn", propagation="neighbors-only")
+    others = network("a GCN that sees only a node's neighbours", "gcn", propagation="neighbors-only", **patient)
     learned = network("an MLP with a learned filter", "polynomial", filter_dropout=shared["dropout"])
     mlp = network("an MLP that ignores the graph", "mlp")
     depth: dict[str, Any] = {"layers": 8, "hidden": 32, "dropout": 0.2, "patience": 250, "max_epochs": 1200}
