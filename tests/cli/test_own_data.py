@@ -9,7 +9,7 @@ import pytest
 
 import fiedler as fd
 
-TRAIN = "train", "edges.csv", "--nodes", "nodes.csv", "--label", "topic", "--max-epochs", "60"
+TRAIN = "train", "edges.csv", "--nodes", "nodes.csv", "--max-epochs", "60", "--label", "topic"
 
 
 def write(name, rows):
