@@ -15,6 +15,7 @@ import torch.distributed as dist
 
 import fiedler as fd
 from fiedler.learn import StopTraining
+from fiedler.nn.features import realize
 from fiedler.scale.ranks.adjacency import Adjacency
 from fiedler.scale.ranks.partition import NODE_WORK, partition
 
@@ -133,6 +134,23 @@ def check_chance(data, folder):
             fd.NodeClassifier(name, **changes).fit(shared)
 
 
+def check_masks():
+    """Ranks with the same share, which one mask would give the same dropout."""
+    size = dist.get_world_size()
+    rows, seen = np.arange(20 * size), []
+    data = fd.NodeData(fd.Graph.from_edges([], [], nodes=rows), np.ones((len(rows), 40)), rows % 2, rows)
+
+    def record(module, inputs):
+        if isinstance(module, fd.nn.GCNConv):
+            seen.append(realize(inputs[0]).tolist())
+
+    with torch.nn.modules.module.register_module_forward_pre_hook(record):
+        model = fd.NodeClassifier("gcn", random_state=0, max_epochs=1, feature_scaling="none")
+        model.fit(fd.ranks.SharedNodes(data, rows // 20))
+    dist.all_gather_object(masks := [None] * size, str(seen[0]))
+    assert len(set(masks)) == size
+
+
 def check_all(size, folder):
     (graph, groups), (apart, _) = communities(60, 4, 150, 0.1), communities(60, 4, 150, 0.0)
     scattered, tiny = np.arange(60) % size, fd.generators.path(3)
@@ -148,6 +166,7 @@ def check_all(size, folder):
     for features in "words", "signed", "none":
         check_training(labelled(graph, groups, features), "streaming", MODELS[:1], folder)
     check_chance(labelled(graph, groups), folder)
+    check_masks()
     if size > 1:
         with pytest.raises(ValueError, match="Ranks 0 and 1 differ in their graph"):
             fd.ranks.Share(apart if dist.get_rank() else graph)

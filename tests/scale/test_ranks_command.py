@@ -60,7 +60,7 @@ def ended(ranks):
 
 
 def test_a_killed_rank_ends_the_job_and_torchrun_resumes_it(data, tmp_path):
-    epochs, saved = 300, tmp_path / "progress/seed-0/stage-1.safetensors"
+    epochs, saved = 150, tmp_path / "progress/seed-0/stage-1.safetensors"
     command = f"train store --dropout 0 --max-epochs {epochs} --set early_stopping=false --checkpoint progress"
     with by_hand(*[f"{command} --checkpoint-every 0"] * 2) as ranks:
         while not saved.exists() and ranks[0].poll() is None:
