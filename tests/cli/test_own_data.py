@@ -43,7 +43,7 @@ def test_train_then_predict_on_reordered_files_with_a_new_node(fiedler, table):
     assert facts["metrics"]["auto"]["accuracy"] == facts["test_accuracy"]["mean"] > 0.85
     assert facts["verdict"].startswith("The graph helps")
     assert [before["000"][name] for name in ("prediction", "label_given", "split")] == ["'=art", "false", ""]
-    assert len(read("hidden.csv")["007"]) == 17
+    assert list(read("hidden.csv")["007"])[:3] == ["id", "x1", "x2"]
 
     write("new.csv", [(row[2], row[0], row[1]) for row in [table[0], ("new", 5e4, "green"), *table[:0:-1]]])
     assert fiedler("predict", "run/model.fiedler", "edges.csv", "--nodes", "new.csv", "--out", "scored.csv")[0] == 0
