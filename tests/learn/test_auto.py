@@ -1,7 +1,9 @@
 import itertools
+import json
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import torch
 from scipy.special import softmax
 
@@ -25,6 +27,9 @@ def rough(rng):
 def test_it_is_the_default_unless_a_setting_asks_for_a_network():
     assert fd.NodeClassifier().model == fd.NodeClassifier(hidden=8).model == fd.NodeRegressor().model == "auto"
     assert fd.NodeClassifier(propagation="first-order").model == "gcn"
+    assert fd.NodeClassifier().set_params(hidden=8).set_params(layers=3).model == "gcn"
+    with pytest.raises(ValueError, match="no setting 'layers'"):
+        fd.NodeClassifier("auto").set_params(layers=3)
 
 
 def test_it_sees_neither_test_labels_nor_the_name(planted, rng):
@@ -82,7 +87,7 @@ def test_stored_labels_reach_their_own_graph_and_no_other(rng):
 
 def test_without_validation_nodes_it_holds_some_out_and_then_learns_from_all(planted):
     model = fd.NodeClassifier(**QUICK).fit(planted.with_splits(np.arange(90), None, planted.test))
-    assert "held out" in model.explanation_
+    assert "was then trained on them all" in model.explanation_
     assert "val_loss" not in model.history_[0]
     assert model.score(planted) > 0.75
 
@@ -92,6 +97,28 @@ def test_two_labels_and_no_features():
     model = fd.NodeClassifier(random_state=0).fit(data)
     assert model.predict(data).tolist() == ["A", "A", "B", "B"]
     assert "too few labels" in model.explanation_
+    assert "began with" not in model.explanation_
+
+
+def test_out_of_time_it_claims_no_comparison_and_no_retraining(planted):
+    model = fd.NodeClassifier(random_state=0, time_budget=0).fit(planted.with_splits(np.arange(90)))
+    assert "val_loss" in model.history_[0]
+    assert "tried nothing else" in model.explanation_
+    assert "no time to train" in model.explanation_
+
+
+def test_a_time_budget_cannot_be_resumed(planted, tmp_path):
+    with pytest.raises(ValueError, match="cannot be resumed"):
+        fd.NodeClassifier(random_state=0, time_budget=1).fit(planted, checkpoint=tmp_path)
+
+
+def test_stored_labels_must_match_their_nodes(planted, tmp_path):
+    fd.NodeClassifier("label-propagation").fit(planted).save(path := tmp_path / "model")
+    with safetensors.safe_open(path, "numpy") as file:
+        facts = json.loads(file.metadata()["fiedler"])
+    safetensors.numpy.save_file({}, path, {"fiedler": json.dumps(facts | {"labels": facts["labels"][1:]})})
+    with pytest.raises(ValueError, match="nodes and labels do not match"):
+        fd.load_model(path)
 
 
 def test_regression(planted, rng):

@@ -6,11 +6,19 @@ from ..models.auto import Profile
 
 
 def explain(
-    profile: Profile, trials: list[dict[str, Any]], score: float | None, n_val: int, held_out: bool, hurried: bool
+    profile: Profile,
+    trials: list[dict[str, Any]],
+    score: float | None,
+    n_val: int,
+    retrained: bool | None,
+    hurried: bool,
 ) -> str:
-    sentences = [_findings(profile), *_choice(profile, trials, score, n_val)]
-    if held_out:
-        sentences.append("Those were held out from the training labels, and the choice was then trained on them all.")
+    """`score` is None if nothing was compared, and `retrained` is None if no labels were held out."""
+    sentences = [_findings(profile), *([] if score is None else [_plan(profile)])]
+    sentences += _choice(profile, trials, score, n_val)
+    if retrained is not None:
+        then = "the choice was then trained" if retrained else "there was no time to train all of the choice"
+        sentences.append(f"Those were held out from the training labels, and {then} on them all.")
     if hurried:
         sentences.append("The time budget cut the search short.")
     return " ".join(sentences)
@@ -19,18 +27,22 @@ def explain(
 def _findings(profile: Profile) -> str:
     labels = f"{profile.n_labels:,} of the {profile.n_nodes:,} nodes have a training label"
     if profile.smoothness is None:
-        found = "too few edges join labelled nodes to tell whether neighbours are alike"
+        found = "the labelled pairs of neighbours are too few or too uniform to tell whether the graph matters"
     else:
         found = "neighbours often differ" if profile.is_rough else "neighbours tend to be alike"
         found += f" ({profile.smoothness:.2f}, where 0 is chance and 1 is always alike)"
+    return f"{labels}, and {found}."
+
+
+def _plan(profile: Profile) -> str:
     if profile.is_rough:
         plan = "models that can keep a node apart from its neighbours"
     elif profile.has_few_labels:
         plan = "models that smooth over many hops"
     else:
-        plan = "models with enough weights to use the many labels"
+        plan = "models with enough weights to use that share of labels"
     size = " The graph is large, so it tried only the likeliest." if profile.is_large else ""
-    return f"{labels}, and {found}. So auto began with {plan}.{size}"
+    return f"So auto began with {plan}.{size}"
 
 
 def _choice(profile: Profile, trials: list[dict[str, Any]], score: float | None, n_val: int) -> list[str]:
@@ -55,7 +67,8 @@ def _choice(profile: Profile, trials: list[dict[str, Any]], score: float | None,
     if others:
         early = f", and stopped {n_dropped} of them early" if n_dropped else ""
         sentences.append(f"It also tried {listed(others)}{early}.")
+    judged = f"It judged by the {measure}" if len(trials) > 1 else "It tried nothing else, and checked that"
     return [
         *sentences,
-        f"The choice had the least {measure} on the {n_val:,} validation nodes, where it scores {figure(score)}.",
+        f"{judged} on the {n_val:,} validation node{'s' * (n_val > 1)}, where it scores {figure(score)}.",
     ]

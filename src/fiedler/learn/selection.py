@@ -126,8 +126,12 @@ class Race:
         self._pace = np.maximum(*(np.pad(one, (0, length - len(one)), "edge") for one in (curve, self._pace)))
         return model
 
-    def retrain(self, trials: list[Trial], job: Job, deadline: float) -> None:
-        """Replace each model by one that learns from this job's labels, for as many epochs as did best before."""
+    def retrain(self, trials: list[Trial], job: Job, deadline: float) -> bool:
+        """Replace each model by one that learns from this job's labels, for as many epochs as did best before.
+
+        Returns whether there was time for them all.
+        """
+        in_time = True
         for trial in trials:
             for place, model in enumerate(trial.models):
                 best = max(model.history[::-1], key=lambda record: record["val_accuracy"], default={"epoch": 0})
@@ -135,7 +139,9 @@ class Race:
                 candidate = trial.candidate._replace(settings=vars(model.recipe))
                 again = self.train(candidate, job, deadline, None, **changes) if self._has_time(deadline) else model
                 # One that the time cut short would be worse than the one that saw fewer labels.
-                trial.models[place] = again if self._has_time(deadline) else model
+                in_time = self._has_time(deadline)
+                trial.models[place] = again if in_time else model
+        return in_time
 
     def calibrate(self, trials: list[Trial]) -> tuple[float, float]:
         """The temperature of the weighted average, and its score."""

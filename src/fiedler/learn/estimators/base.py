@@ -37,6 +37,7 @@ class Estimator(ABC):
     ) -> None:
         self.model = default_model(self.data_type.unit, settings) if model is None else model
         self.random_state, self.device, self.settings = random_state, device, settings
+        self._named_model = model
         if str(device) != "cpu":
             raise ValueError(f"The device {device!r} is not supported: fiedler runs on the CPU.")
         if random_state is not None and not (isinstance(random_state, Integral) and 0 <= random_state < 2**63):
@@ -49,7 +50,7 @@ class Estimator(ABC):
 
     def set_params(self, **params: Any) -> Self:
         """Change some of the constructor's arguments. It is then no longer fitted."""
-        self.__dict__ = vars(type(self)(**{**self.get_params(), **params}))
+        self.__dict__ = vars(type(self)(**{**self.get_params(), "model": self._named_model, **params}))
         return self
 
     def fit(

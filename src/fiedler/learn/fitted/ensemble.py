@@ -41,6 +41,11 @@ class FittedEnsemble(Fitted):
 
     @classmethod
     def train(cls, job: Job) -> Self:
+        if job.checkpoints and job.recipe.time_budget is not None:
+            raise ValueError(
+                "With a time budget, what auto trains depends on the clock, so it cannot be resumed. "
+                "Leave out the checkpoint or the budget."
+            )
         started, budget = time.monotonic(), math.inf if job.recipe.time_budget is None else job.recipe.time_budget
         is_classes = isinstance(job.target, Classes)
         profile, data = profile_of(job.data, job.target.n_outputs * is_classes), _with_validation(job.data)
@@ -54,15 +59,14 @@ class FittedEnsemble(Fitted):
             trials[0].weight = 1.0
         temperature, score = race.calibrate(trials) if len(data.val) else (1.0, None)
         kept = _kept(trials)
-        if data is not job.data:
-            race.retrain(kept, job, started + budget)
+        retrained = None if data is job.data else race.retrain(kept, job, started + budget)
         members = [
             Member(model, trial.weight / len(trial.models), own)
             for trial in kept
             for model, own in zip(trial.models, trial.temperatures, strict=True)
         ]
         summaries = [trial.summary() for trial in trials]
-        text = explain(profile, summaries, score, len(data.val), data is not job.data, race.was_hurried)
+        text = explain(profile, summaries, score, len(data.val), retrained, race.was_hurried)
         parts: Facts = {"members": members, "temperature": temperature, "trials": summaries, "explanation": text}
         return cls(model=job.model, recipe=job.recipe, target=job.target, history=members[0].model.history, **parts)
 
@@ -73,7 +77,9 @@ class FittedEnsemble(Fitted):
     def outputs(self, data: NodeData) -> np.ndarray:
         members = [member for member in self.members if member.weight and member.model.applies_to(data)]
         if len(members) < sum(member.weight > 0 for member in self.members):
-            message = "This graph lacks the labelled nodes that the model's label propagation relies on"
+            message = (
+                "This graph lacks the labelled nodes that the model's label propagation relies on, or has new classes"
+            )
             warnings.warn(f"{message}, so only its networks score it. Expect less accuracy.", stacklevel=3)
         members = members or [self.members[0]._replace(weight=1.0)]
         total = sum(

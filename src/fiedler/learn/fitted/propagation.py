@@ -73,4 +73,7 @@ class FittedPropagation(Fitted):
     @classmethod
     def rebuild(cls, facts: Facts, arrays: Arrays, **fields: Any) -> Self:
         witnesses = np.array(facts.get("witnesses", [[], []]), str).reshape(2, -1)  # Format 1 has none.
-        return cls(nodes=np.array(facts["nodes"]), labels=np.array(facts["labels"]), witnesses=witnesses, **fields)
+        nodes, labels = np.array(facts["nodes"]), np.array(facts["labels"])
+        if nodes.ndim != 1 or nodes.shape != labels.shape:
+            raise ValueError("its nodes and labels do not match")
+        return cls(nodes=nodes, labels=labels, witnesses=witnesses, **fields)

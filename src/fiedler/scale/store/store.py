@@ -74,7 +74,8 @@ class Store(ExternalNodes):
         if model not in ("polynomial", "mlp") or recipe.residual:
             raise ValueError(
                 f"{model}{' with residual=True' * (model in ('polynomial', 'mlp'))} cannot run on a store in one "
-                "process. Choose polynomial or mlp, start it with torchrun, or give the original files."
+                "process. Give the original files, or train a plain polynomial or mlp. "
+                "Under torchrun, gcn, chebnet, gat and residual networks also train on a store."
             )
         if not self.has_features:
             raise ValueError(f"{self.path} has no features, which a model needs there. Convert it with --features.")
