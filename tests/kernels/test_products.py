@@ -1,11 +1,13 @@
+"""What only the Numba kernels have: register widths, partial sums and recycled blocks."""
+
 import numpy as np
 import pytest
 import scipy.sparse
 
-from fiedler.kernels import adam, blocks, dense, dropout, loss, sparse
+from fiedler.kernels import blocks, dense, dropout, sparse
 from fiedler.kernels.pattern import Pattern
 
-WIDTHS = [1, 2, 3, 7, 16, 17, 40, 64, 128, 135]
+WIDTHS = [2, 3, 16, 17, 40, 64, 128, 135]
 
 
 def close(actual, expected):
@@ -29,7 +31,7 @@ def test_step_matches_scipy_and_writes_only_its_own_columns(rng, dtype, width):
     assert np.count_nonzero(frame == 7) == frame.size - x.size
 
 
-@pytest.mark.parametrize(("n_rows", "width"), [(0, 5), (1, 5), (23, 7), (23, 135), (30_000, 40)])
+@pytest.mark.parametrize(("n_rows", "width"), [(23, 135), (30_000, 40)])
 def test_other_products_match_numpy(rng, n_rows, width):
     matrix, pattern = random_matrix(rng, (n_rows, 50), 0.2, np.float32)
     x, weight, y = (
@@ -54,24 +56,6 @@ def test_few_rows_times_a_large_transposed_weight(rng):
         dense.product(x[:, 1:], weight)
 
 
-def test_step_refuses_what_does_not_fit(rng):
-    matrix, pattern = random_matrix(rng, (5, 5), 0.5, np.float64)
-    x = np.ones((5, 2))
-    for wrong in (
-        {"x": np.ones((4, 2))},
-        {"x": x.astype(np.float32)},
-        {"x": x, "out": x},
-        {"x": x, "out": np.ones((4, 2))},
-        {"x": x, "out": np.ones((2, 5)).T},
-        {"x": x, "c": 1.0},
-        {"x": x, "addend": np.ones((5, 1))},
-    ):
-        with pytest.raises(ValueError, match=r"Expected|overlap|output|previous"):
-            sparse.step(pattern, matrix.data, **wrong)
-    with pytest.raises(ValueError, match="values"):
-        sparse.step(pattern, matrix.data[1:], x)
-
-
 def test_fuzzed_patterns_are_refused_or_right(rng):
     accepted = 0
     for _ in range(500):
@@ -90,14 +74,6 @@ def test_fuzzed_patterns_are_refused_or_right(rng):
     assert 0 < accepted < 250
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_activations_are_accurate_and_keep_nan(dtype):
-    x = np.concatenate([-np.geomspace(1e-6, 2000, 3000), [0, 3, -np.inf, np.inf, np.nan]]).astype(dtype)
-    elu = dropout.activate(x, dropout.ELU, dropout.Mask())
-    np.testing.assert_allclose(elu, np.where(x < 0, np.expm1(x), x), rtol=0, atol=2 * np.finfo(dtype).eps)
-    np.testing.assert_array_equal(dropout.activate(x, dropout.RELU, dropout.Mask()), np.maximum(x, 0))
-
-
 def test_masks_look_independent(rng):
     ones = np.ones((2000, 64), np.float32)
     seeds = rng.integers(2**62, size=20).tolist()
@@ -106,35 +82,6 @@ def test_masks_look_independent(rng):
     for axis in range(3):
         for lag in (1, 2, 16):
             assert abs((kept * np.roll(kept, lag, axis)).mean()) < 5 * 0.21 / kept.size**0.5
-
-
-@pytest.mark.parametrize("n_classes", [1, 7, 40])
-def test_cross_entropy_matches_torch(rng, n_classes):
-    import torch
-
-    scores = (30 * torch.randn(50, n_classes, dtype=torch.float64)).requires_grad_()
-    rows, classes = rng.permutation(50)[:20], rng.integers(n_classes, size=20)
-    expected = torch.nn.functional.cross_entropy(scores[rows], torch.tensor(classes))
-    expected.backward()
-    value, accuracy, gradient = loss.cross_entropy(
-        scores.detach().numpy(), loss.Targets(rows, classes, (50, n_classes)), True
-    )
-    assert value == pytest.approx(expected.item())
-    assert accuracy == np.mean(scores[rows].argmax(1).numpy() == classes)
-    close(gradient, scores.grad.numpy())
-
-
-def test_adam_matches_torch(rng):
-    import torch
-
-    weights, moments = rng.standard_normal((1, 37)), np.zeros((2, 37))
-    parameter = torch.tensor(weights, requires_grad=True)
-    optimizer = torch.optim.Adam([parameter], lr=0.1, weight_decay=0.01)
-    for count in range(1, 20):
-        parameter.grad = torch.randn_like(parameter)
-        adam.update(weights, parameter.grad.numpy(), moments, count, 0.1, 0.01)
-        optimizer.step()
-    close(weights, parameter.detach().numpy())
 
 
 def test_blocks_are_recycled_only_when_nothing_refers_to_them():

@@ -124,8 +124,12 @@ def test_an_install_with_nowhere_to_cache_works(tmp_path):
 @pytest.mark.parametrize(("cpu", "features"), [("haswell", "+avx,+avx2,+fma"), ("x86-64", "")])
 def test_other_processors(cpu, features):
     tests = Path(__file__).parent.parent
-    chosen = "(step_matches and (135 or 3-)) or 23-135 or activations or entropy or adam or (gat_matches and odd)"
-    files = str(tests / "kernels" / "test_products.py"), str(tests / "nn" / "test_against_pyg.py")
+    chosen = "(step_matches and (135 or 3-)) or 23-135 or (gat_matches and odd)"
+    chosen += " or (numba and (activations or adam or (entropy and float64)))"
+    files = [
+        str(tests / name)
+        for name in ("kernels/test_products.py", "kernels/test_conformance.py", "nn/test_against_pyg.py")
+    ]
     result = python("-m", "pytest", "-q", "-k", chosen, *files, NUMBA_CPU_NAME=cpu, NUMBA_CPU_FEATURES=features)
     assert result.returncode == 0, result.stdout
 

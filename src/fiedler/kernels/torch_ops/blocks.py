@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -48,8 +49,17 @@ def has_contiguous_rows(block: Tensor) -> bool:
     return block.stride(-1) == 1 or block.shape[-1] == 1 or block.numel() == 0
 
 
-def same_start(first: Tensor | None, second: Tensor | None) -> bool:
-    return first is not None and second is not None and first.data_ptr() == second.data_ptr() != 0
+def overlap(first: Tensor | None, second: Tensor | None) -> bool:
+    """Whether the two share an element. NumPy works that out from addresses and strides, and reads nothing."""
+    if first is None or second is None or not first.data_ptr() or not second.data_ptr():
+        return False
+    return first.device == second.device and np.shares_memory(_outline(first), _outline(second))
+
+
+def _outline(block: Tensor) -> np.ndarray:
+    layout = {"shape": tuple(block.shape), "strides": tuple(block.itemsize * stride for stride in block.stride())}
+    memory = {"data": (block.data_ptr(), True), "typestr": f"V{block.itemsize}", "version": 3}
+    return np.asarray(SimpleNamespace(__array_interface__=layout | memory))
 
 
 def count_channels(width: int, heads: int) -> int:

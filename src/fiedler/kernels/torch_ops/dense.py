@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from .blocks import readable, same_start, writable
+from .blocks import readable, writable
 
 
 def product(x: Tensor, weight: Tensor, addend: Tensor | None = None, out: Tensor | None = None) -> Tensor:
@@ -13,7 +13,7 @@ def product(x: Tensor, weight: Tensor, addend: Tensor | None = None, out: Tensor
     if addend is None:
         return torch.mm(x, weight, out=out)
     addend = readable(addend, (1 if len(addend) == 1 else n_rows, width), x)
-    return out.addmm_(x, weight) if same_start(addend, out) else torch.addmm(addend, x, weight, out=out)
+    return torch.addmm(addend, x, weight, out=out)
 
 
 def transposed_product(x: Tensor, y: Tensor) -> Tensor:

@@ -1,25 +1,45 @@
 """Finding and running the kernel for a tensor."""
 
 import functools
-import importlib
+import importlib.util
+import os
 from typing import Any
 
 import torch
+
+from ..devices import uses_triton
+from .blocks import working_dtype
+
+# What `triton_ops` has.
+FUSED = {
+    "sparse": ("step", "transposed_product"),
+    "dropout": ("activate", "activate_backward"),
+    "attention": ("attend", "attend_backward"),
+}
 
 
 def run(module: str, name: str, block: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     """Call the kernel of this name that suits the block, out of autocast's reach."""
     if not isinstance(block, torch.Tensor):
         raise ValueError(f"Expected a NumPy array or a tensor, not {type(block).__name__}.")
-    kernel, kind = _find("torch_ops", module, name), block.device.type
-    if not (torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)):
-        return kernel(*arguments, **keywords)
-    with torch.autocast(kind, enabled=False):
-        return kernel(*arguments, **keywords)
+    kind = block.device.type
+    if torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind):
+        with torch.autocast(kind, enabled=False):
+            return run(module, name, block, arguments, keywords)
+    if name in FUSED.get(module, ()) and working_dtype(block) == torch.float32 and _triton_runs_on(kind):
+        with torch.cuda.device_of(block):  # Triton launches on the current device, wherever the tensors are.
+            return _find("triton_ops", module, name)(*arguments, **keywords)
+    return _find("torch_ops", module, name)(*arguments, **keywords)
+
+
+def _triton_runs_on(kind: str) -> bool:
+    return uses_triton() and (kind == "cuda" or (kind == "cpu" and os.environ.get("TRITON_INTERPRET") == "1"))
 
 
 @functools.cache
 def _find(backend: str, module: str, name: str) -> Any:
+    if backend == "triton_ops" and not importlib.util.find_spec("triton"):
+        raise ValueError("FIEDLER_CUDA=triton needs the package triton. Install it, or unset FIEDLER_CUDA.")
     return getattr(importlib.import_module(f"..{backend}.{module}", __package__), name)
 
 

@@ -1,4 +1,4 @@
-"""Products with a sparse matrix, by cuSPARSE on CUDA."""
+"""Products with a sparse matrix, by cuSPARSE on CUDA, whose last bits may differ from run to run."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..pattern import Pattern
 from ..sparse import check_step
-from .blocks import checked, readable, same_start, working_dtype, writable
+from .blocks import checked, overlap, readable, working_dtype, writable
 from .pattern import canonical, transposed
 
 
@@ -23,13 +23,16 @@ def step(
     gain: Tensor | None = None,
     bias: Tensor | None = None,
     out: Tensor | None = None,
+    add_terms: Any = None,
 ) -> Tensor:
-    check_step(pattern, x, b, c, previous, same_start(out, x))
+    """`add_terms` lets a fused kernel stand behind the same checks."""
+    check_step(pattern, x, b, c, previous, overlap(out, x))
     shape, row = (pattern.shape[0], x.shape[1]), (1, x.shape[1])
     out = writable(out, shape, x)
     blocks: list[Any] = [values, x, previous if c else None, addend, gain, bias]
     shapes = (pattern.n_entries,), (pattern.shape[1], x.shape[1]), shape, shape, row, row
-    _add_terms(pattern, float(a), float(b), float(c), out, *map(checked, blocks, shapes, [x] * len(blocks)))
+    blocks = [checked(block, expected, x) for block, expected in zip(blocks, shapes, strict=True)]
+    (add_terms or _add_terms)(pattern, float(a), float(b), float(c), out, *blocks)
     return out
 
 
@@ -46,7 +49,7 @@ def _add_terms(
     gain: Tensor | None,
     bias: Tensor | None,
 ) -> None:
-    in_place = out.is_contiguous() and not same_start(out, addend)
+    in_place = out.is_contiguous() and not overlap(out, addend)
     total, x = out if in_place else out.new_empty(out.shape), x.to(out.dtype)
     if previous is None:
         total.zero_()
@@ -71,7 +74,6 @@ def _packed(block: Tensor) -> Tensor:
 
 
 def transposed_product(pattern: Pattern, values: Tensor, y: Tensor) -> Tensor:
-    """Through the stored transpose, because cuSPARSE's own transposed product adds in no fixed order."""
     return step(*transposed(pattern, checked(values, (pattern.n_entries,), y)), y)
 
 
