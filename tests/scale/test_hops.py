@@ -89,9 +89,11 @@ def test_the_commands_and_a_second_store_with_other_columns(fiedler, planted, rn
 
     run("convert edges.csv --nodes later.csv --out later")
     assert "--model MODEL" in run("predict run/model.fiedler later --out stored.csv", 1)[2]
+    assert "Convert it again" in run("train later", 1)[2]
     run("convert edges.csv --nodes later.csv --out later --model run/model.fiedler")
     run("predict run/model.fiedler later --out stored.csv")
     run("predict run/model.fiedler edges.csv --nodes later.csv --out read.csv")
     pd.testing.assert_frame_equal(pd.read_csv("stored.csv"), pd.read_csv("read.csv"), atol=1e-5)
     assert "cannot run on a store" in run("train store --model gat --out other", 1)[2]
+    assert "It is for auto" in run("train store --time-budget 5", 2)[2]
     assert not Path("other").exists()

@@ -81,6 +81,8 @@ def train(
         model.lower() if model else getattr(data, "default_model", None) or fd.models.default_model(data.unit, settings)
     )
     # Mistakes are reported before any folder is made.
+    if time_budget is not None and model != "auto":
+        raise typer.BadParameter(f"It is for auto, and the model here is {model}.", param_hint="--time-budget")
     recipe = fd.models.recipe_for(model, None, settings, data.unit)
     estimator_for(data.unit, data.task)
     if isinstance(data, ExternalNodes):
@@ -97,7 +99,8 @@ def train(
         raise typer.BadParameter("Label propagation has no hidden activations.", param_hint="--embeddings")
     if not data.known.any():
         table = "a table with --nodes, and its" if data.unit == "node" else "their"
-        raise ValueError(f"There are no labels to learn from. Give {table} column with --label.")
+        cure = "Convert it again, and give" if isinstance(data, fd.Store) else "Give"
+        raise ValueError(f"There are no labels to learn from. {cure} {table} column with --label.")
     if data.task == "classification" and data.n_classes == 1:
         raise ValueError(
             f"Every label is the same, so there is nothing to tell apart. Label some {data.unit}s of another class."
