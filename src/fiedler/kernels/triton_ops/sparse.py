@@ -18,7 +18,7 @@ MAX_PANEL = 128
 
 
 def _add_terms(
-    pattern: Pattern, a: float, b: float, c: float, out: Tensor, values: Tensor, x: Tensor, *terms: Tensor | None
+    pattern: Pattern, a: float, b: float, c: float, out: Tensor, values: Tensor, x: Tensor, *terms: Any
 ) -> None:
     x, *rest = (block if block is None or has_contiguous_rows(block) else block.contiguous() for block in (x, *terms))
     entries = entry_columns(pattern, x.device), values.contiguous()
