@@ -134,11 +134,11 @@ def _measure_alone(mode, model, path):
     fit_for(graphs.large(n_nodes=8_000, n_edges=60_000))(1)  # Imports and loads what either side needs.
     fit = fit_for(pickle.loads(path.read_bytes()))
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = _megabytes("VmRSS")
+    before = megabytes("VmRSS")
     each = seconds(partial(fit, LARGE_EPOCHS)) / LARGE_EPOCHS
-    return each, _megabytes("VmHWM") - before, _megabytes("VmHWM")
+    return each, megabytes("VmHWM") - before, megabytes("VmHWM")
 
 
-def _megabytes(field):
+def megabytes(field):
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return int(status[field].split()[0]) // 1024
