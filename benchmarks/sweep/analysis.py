@@ -157,7 +157,9 @@ def on_signals(function):
 CASES = {
     "Graph": lambda graph: (partial(fd.Graph, graph.adjacency), {"PyGSP": partial(pygsp.graphs.Graph, matrix(graph))}),
     "Graph.from_edges": from_edges,
-    "Graph.laplacian": beside(fd.Graph.laplacian, "SciPy", partial(csgraph.laplacian, normed=True), "normalized"),
+    "Graph.laplacian": beside(
+        fd.Graph.laplacian, "SciPy", lambda a: csgraph.laplacian(a, normed=True).tocsr(), "normalized"
+    ),
     "nearest_neighbor_graph": neighbors,
     "read_graph": read_graph,
     "read_dataset": on_files(fd.read_dataset, "edges.csv", "nodes.csv", label="label"),

@@ -193,3 +193,15 @@ def test_the_filter_has_its_own_rate_and_decay(planted):
     torch.testing.assert_close(
         learned(filter_lr=0.02, filter_decay=1e6), start - 0.02
     )  # Adam's first step is its rate.
+
+
+def test_networks_alone_score_a_component_without_labels(rng):
+    labels, features = np.arange(303) // 100 % 3, rng.normal(size=(303, 3))
+    joined = (rng.random((303, 303)) < 0.05) & (labels[:, None] == labels)
+    joined[300:] = joined[:, 300:] = False
+    features[:, 0] += 0.3 * labels
+    features[300:] = [[-9, 0, 0], [0, 0, 0], [9, 0, 0]]
+    data = fd.NodeData(fd.Graph(joined), features, labels, np.arange(0, 300, 3), np.arange(1, 300, 3))
+    model = fd.NodeClassifier(**QUICK | {"max_models": 1}).fit(data)
+    assert "It chose label propagation" in model.explanation_
+    assert model.predict(data)[[300, 302]].tolist() == [0, 2]

@@ -1,6 +1,5 @@
 """Components, interpolation and smoothness."""
 
-import sys
 from functools import partial
 
 import numpy as np
@@ -18,7 +17,7 @@ NAN = np.nan
 
 def spectral_components(graph, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.delattr(sys.modules["fiedler.spectral.components"], "connected_components")
+        patch.delattr(fd.Graph, "_component_groups")
         return fd.components(graph, "spectral")
 
 

@@ -25,7 +25,8 @@ def from_networkx(network: Any, weight: str | None = "weight", *, combine: Combi
     ['b', '007']
     """
     rows = {node: row for row, node in enumerate(network)}
-    edges = list(network.edges(data=weight or True, default=1))
+    # A comprehension, because `list` would first walk the view to count it.
+    edges = [edge for edge in network.edges(data=weight or True, default=1)]  # noqa: C416
     source, target = (np.array([rows[edge[end]] for edge in edges], np.int64) for end in (0, 1))
     try:
         weights = np.array([edge[2] if weight else 1 for edge in edges], np.float64)

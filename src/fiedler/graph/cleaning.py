@@ -51,6 +51,16 @@ def check_weights(source: np.ndarray, target: np.ndarray, weight: np.ndarray, no
     )
 
 
+def is_clean(matrix: scipy.sparse.csr_array, combine: Combine) -> bool:
+    """Whether cleaning would leave a canonical matrix as it is. Telling takes a fraction of the time."""
+    check_combine(combine)
+    if combine == "sum" or (matrix.nnz and not 0 < matrix.data.min() <= matrix.data.max() < np.inf):
+        return False
+    mirror = matrix.tocsc()
+    same = (np.array_equal(getattr(matrix, part), getattr(mirror, part)) for part in ("indptr", "indices", "data"))
+    return all(same) and not matrix.diagonal().any()
+
+
 def clean_edges(
     source: np.ndarray, target: np.ndarray, weight: np.ndarray, nodes: np.ndarray, combine: Combine
 ) -> tuple[scipy.sparse.csr_array, Changes]:
@@ -59,13 +69,15 @@ def clean_edges(
     check_weights(source, target, weight, nodes)
     n_nodes = len(nodes)
     real, n_loops, n_zeros = real_edges(source, target, weight)
-    pairs = (np.minimum(source, target).astype(np.int64) * n_nodes + np.maximum(source, target))[real]
-    distinct, combined, n_conflicts = merge_repeats(pairs, weight[real], combine)
-    index_type = scipy.sparse.get_index_dtype(maxval=n_nodes)
-    low, high = (end.astype(index_type) for end in np.divmod(distinct, max(n_nodes, 1)))
+    pairs = np.minimum(source, target).astype(np.int64, copy=False) << 32 | np.maximum(source, target)
+    pairs, weight = (pairs[real], weight[real]) if n_loops or n_zeros else (pairs, weight)
+    distinct, combined, n_conflicts = merge_repeats(pairs, weight, combine)
+    index_type = scipy.sparse.get_index_dtype(maxval=max(n_nodes, 2 * len(distinct)))
+    low, high = (distinct >> 32).astype(index_type), (distinct & 0xFFFFFFFF).astype(index_type)
     check_weights(low, high, combined, nodes)
 
-    upper = scipy.sparse.csr_array((combined, (low, high)), shape=(n_nodes, n_nodes))
+    starts = np.append(0, np.bincount(low, minlength=n_nodes).cumsum()).astype(index_type)
+    upper = scipy.sparse.csr_array((combined, high, starts), shape=(n_nodes, n_nodes))
     return upper + upper.T, Changes(n_loops, n_zeros, len(pairs) - len(distinct), n_conflicts, combine)
 
 
@@ -89,10 +101,12 @@ def merge_repeats(pairs: np.ndarray, weight: np.ndarray, combine: Combine) -> tu
             distinct = pairs[np.diff(pairs, prepend=-1) > 0]
             return distinct, weight[: len(distinct)], 0
     else:
-        order = np.argsort(pairs, kind="stable")
+        order = np.argsort(pairs, kind="stable" if combine in ("sum", "mean") else None)
         pairs, weight = pairs[order], weight[order]
 
     starts = np.flatnonzero(np.diff(pairs, prepend=-1))
+    if len(starts) == len(pairs):
+        return pairs, weight, 0
     conflicts = np.maximum.reduceat(weight, starts) != np.minimum.reduceat(weight, starts)
     with np.errstate(over="ignore"):
         combined = _REDUCERS[combine].reduceat(weight, starts)

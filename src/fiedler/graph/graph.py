@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike
 
-from .cleaning import Changes, Combine, clean_edges
+from .cleaning import Changes, Combine, clean_edges, is_clean
 from .ids import as_ids, distinct_ids, rows_of
 from .matrices import float_type, freeze, to_csr
 from .operator import Operator
@@ -57,6 +57,9 @@ class Graph:
         ids = np.arange(n_nodes) if nodes is None else distinct_ids(nodes)
         if len(ids) != n_nodes:
             raise ValueError(f"There are {len(ids):,} node ids for a matrix with {n_nodes:,} rows.")
+        if is_clean(matrix, combine):
+            self._adopt(matrix, ids, Changes(combine=combine))
+            return
         entries = matrix.tocoo(copy=False)
         matrix, changes = clean_edges(entries.row, entries.col, entries.data, ids, combine)
         # A matrix lists each edge twice by nature, and a triangle once. Only a mixture is worth reporting.
@@ -154,8 +157,9 @@ class Graph:
     @property
     def edges(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each edge once, sorted: the rows of its earlier and later end, and its weight."""
-        upper = scipy.sparse.triu(self._adjacency, format="coo")
-        return upper.row, upper.col, upper.data
+        entries = self._adjacency.tocoo(copy=False)
+        upper = np.flatnonzero(entries.row < entries.col)
+        return entries.row[upper], entries.col[upper], entries.data[upper]
 
     @property
     def degrees(self) -> np.ndarray:
@@ -186,7 +190,8 @@ class Graph:
                [ 0.,  0.,  0.]])
         """
         check_laplacian(kind)
-        matrix, degrees = self._adjacency.astype(np.float64), self.degrees
+        matrix, degrees = self.adjacency_view, self.degrees
+        matrix.data = matrix.data.astype(np.float64)
         row_lengths = np.diff(matrix.indptr)
         if kind == "normalized":
             roots = np.sqrt(degrees)
@@ -208,8 +213,12 @@ class Graph:
         ['c', 'b']
         """
         chosen = np.arange(self.n_nodes)[np.asarray(rows)]
-        graph = Graph.__new__(Graph)
-        graph._adopt(self._adjacency[chosen][:, chosen].sorted_indices(), distinct_ids(self._nodes[chosen]), Changes())
+        graph, adjacency, ids = Graph.__new__(Graph), self._adjacency, self._nodes[chosen]
+        if (chosen[1:] <= chosen[:-1]).any():
+            adjacency, ids = adjacency[chosen][:, chosen].sorted_indices(), distinct_ids(ids)
+        elif len(chosen) < self.n_nodes:
+            adjacency = adjacency[chosen][:, chosen]
+        graph._adopt(adjacency, ids, Changes())
         return graph
 
     def derived(self, key: Hashable, build: Callable[[], Derived]) -> Derived:

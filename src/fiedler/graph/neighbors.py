@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 from .graph import Graph
 from .matrices import float_type
 
+MAX_TREE_DIMENSIONS = 10
+
 
 def nearest_neighbor_graph(
     points: ArrayLike, k: int, weights: Literal["gaussian", "binary"] = "gaussian", nodes: ArrayLike | None = None
@@ -34,8 +36,6 @@ def nearest_neighbor_graph(
            [1., 0., 1.],
            [0., 1., 0.]])
     """
-    from sklearn.neighbors import NearestNeighbors  # Slow to import, and needed only here.
-
     if weights not in ("gaussian", "binary"):
         raise ValueError(f"Unknown weights {weights!r}. Choose from gaussian, binary.")
     cloud = np.asarray(points)
@@ -48,13 +48,29 @@ def nearest_neighbor_graph(
     if not isinstance(k, Integral) or not 1 <= k < n_nodes:
         raise ValueError(f"k must be a whole number from 1 up, and below the {n_nodes:,} points, not {k!r}.")
 
-    # In many dimensions distances come from inner products, which lose their digits far from the origin.
-    centered = cloud.astype(np.float64) - np.median(cloud, axis=0)
-    distances, neighbors = NearestNeighbors(n_neighbors=k).fit(centered).kneighbors()
+    distances, neighbors = _nearest(cloud.astype(np.float64), k)
     values = _gaussian(distances) if weights == "gaussian" else np.ones(distances.shape)
     row_starts = np.arange(n_nodes + 1) * k
     listed = scipy.sparse.csr_array((values.astype(dtype).ravel(), neighbors.ravel(), row_starts), (n_nodes, n_nodes))
+    listed.sort_indices()
     return Graph(listed.maximum(listed.T), nodes)
+
+
+def _nearest(cloud: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The distances and rows of each point's k nearest others. Both libraries are slow to import."""
+    if cloud.shape[1] > MAX_TREE_DIMENSIONS:
+        from sklearn.neighbors import NearestNeighbors
+
+        # Its distances come from inner products, which lose their digits far from the origin.
+        return NearestNeighbors(n_neighbors=k).fit(cloud - np.median(cloud, axis=0)).kneighbors()
+    from scipy.spatial import KDTree
+
+    tree, distances, rows = KDTree(cloud), np.empty((len(cloud), k + 1)), np.empty((len(cloud), k + 1), np.intp)
+    # In the tree's own order, each search finds its branches still in the cache.
+    distances[tree.indices], rows[tree.indices] = tree.query(cloud[tree.indices], k + 1)
+    is_self = rows == np.arange(len(cloud))[:, None]
+    is_self[~is_self.any(axis=1), -1] = True  # Among many equal points, one may not find itself.
+    return distances[~is_self].reshape(-1, k), rows[~is_self].reshape(-1, k)
 
 
 def _gaussian(distances: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ def components(graph: Graph, method: Method = "traversal") -> np.ndarray:
     array([1, 1, 0, 0, 0])
     """
     if method == "traversal":
-        return by_size(graph._component_groups())
+        return graph.derived("components", lambda: by_size(graph._component_groups()).astype(np.int32)).astype(np.intp)
     if method == "spectral":
         return by_size(_null_space_signatures(graph))
     raise ValueError(f"Unknown method {method!r}. Choose from traversal, spectral.")
@@ -36,8 +36,17 @@ def components(graph: Graph, method: Method = "traversal") -> np.ndarray:
 
 def by_size(groups: np.ndarray) -> np.ndarray:
     """Renumber groups from the largest, and equal ones by their first member."""
-    _, first, labels, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
-    return np.argsort(np.lexsort((first, -sizes)))[labels]
+    count = len(groups)
+    if groups.max(initial=0) >= count:
+        groups = np.unique(groups, return_inverse=True)[1]
+    sizes = np.bincount(groups := groups.astype(np.intp, copy=False))
+    if len(sizes) == 1:
+        return np.zeros(count, np.intp)
+    first = np.full(len(sizes), count)
+    np.minimum.at(first, groups, np.arange(count))
+    ranks, used = np.empty(len(sizes), np.intp), np.flatnonzero(sizes)
+    ranks[used[np.argsort(first[used] - sizes[used] * count)]] = np.arange(len(used))
+    return ranks[groups]
 
 
 def _null_space_signatures(graph: Graph) -> np.ndarray:

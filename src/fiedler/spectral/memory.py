@@ -28,7 +28,12 @@ def check_memory(n_bytes: float, what: str, advice: str) -> None:
 
 def memory() -> int:
     """The least of the machine's memory, `ulimit -d`, `ulimit -v` and the limit of a container."""
-    return min([psutil.virtual_memory().total, *process_limits(), *_group_limits(Path("/"))])
+    return min([_machine_memory(), *process_limits(), *_group_limits(Path("/"))])
+
+
+@functools.cache
+def _machine_memory() -> int:
+    return psutil.virtual_memory().total
 
 
 def process_limits() -> list[int]:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..graph import Graph, Operator
 from ..kernels.differences import difference_sums
+from ..kernels.pattern import Pattern
 from .laplacians import root_degrees
 from .signals import as_block, as_signals, by_row
 
@@ -47,8 +48,19 @@ def gradient(graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian = "combin
     >>> fd.gradient(fd.generators.path(3), [1, 2, 4])
     array([1., 2.])
     """
-    signals, (source, target, weight) = _potential(graph, x, laplacian), graph.edges
-    return by_row(np.sqrt(weight), signals[target] - signals[source])
+    signals = _potential(graph, x, laplacian)
+
+    def incidence() -> tuple[Operator, np.ndarray]:
+        source, target, weight = graph.edges
+        pattern = Pattern(2 * np.arange(len(source) + 1), np.c_[source, target].ravel(), (len(source), graph.n_nodes))
+        return Operator(pattern, np.tile(np.array([-1, 1], signals.dtype), len(source))), np.sqrt(weight)
+
+    # The signs are exact, so each difference is taken before it is scaled, and keeps its digits.
+    signs, roots = graph.derived(("incidence", signals.dtype), incidence)
+    differences = signs.step(as_block(signals))
+    if roots.min(initial=1) != 1 or roots.max(initial=1) != 1:
+        differences *= roots[:, None]
+    return differences.reshape(len(roots), *signals.shape[1:])
 
 
 def _potential(graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian) -> np.ndarray:

@@ -70,6 +70,10 @@ class Fitted(ABC):
         """Whether it should take part in an average on this data."""
         return True
 
+    def informed(self, data: Any) -> np.ndarray:
+        """A mask of the examples that it knows anything about."""
+        return np.ones(data.n_examples, bool)
+
     def attention(self, data: Any) -> tuple[np.ndarray, list[np.ndarray]]:
         raise ValueError("Only gat has attention weights.")
 

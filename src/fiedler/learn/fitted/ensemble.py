@@ -81,12 +81,15 @@ class FittedEnsemble(Fitted):
                 "This graph lacks the labelled nodes that the model's label propagation relies on, or has new classes"
             )
             warnings.warn(f"{message}, so only its networks score it. Expect less accuracy.", stacklevel=3)
-        members = members or [self.members[0]._replace(weight=1.0)]
+        # Label propagation knows nothing of a component without labels. Where no member does, the leader scores.
+        weights = [member.weight * member.model.informed(data) for member in members]
+        if (unscored := sum(weights, np.zeros(data.n_examples)) == 0).any():
+            members, weights = [*members, self.members[0]], [*weights, unscored]
         total = sum(
-            weight * self._tempered(replace(model, reading=self.reading).outputs(data), temperature)
-            for model, weight, temperature in members
+            weight[:, None] * self._tempered(replace(model, reading=self.reading).outputs(data), temperature)
+            for (model, _, temperature), weight in zip(members, weights, strict=True)
         )
-        return self._tempered(total / sum(member.weight for member in members), self.temperature)
+        return self._tempered(total / np.sum(weights, axis=0)[:, None], self.temperature)
 
     def embed(self, data: NodeData) -> np.ndarray:
         return self.leader.embed(data)

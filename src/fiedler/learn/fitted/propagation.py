@@ -8,6 +8,7 @@ import numpy as np
 from ...data import NodeData
 from ...data.files.ids import as_text, positions_in
 from ...models.label_propagation import propagate_labels
+from ...spectral import components
 from ..targets import Classes, labels_of
 from .base import Arrays, Facts, Fitted, Job
 
@@ -41,12 +42,19 @@ class FittedPropagation(Fitted):
         before, after = (np.sum(one.outputs(data)[data.val].argmax(1) == true) for one in (plain, balanced))
         return balanced if after - before > np.sqrt(len(true)) else plain
 
-    def outputs(self, data: NodeData) -> np.ndarray:
+    def _known(self, data: NodeData) -> tuple[np.ndarray, np.ndarray]:
+        """The rows to spread from, and their labels."""
         if len(data.train):
-            rows, labels = data.train, labels_of(data, data.train)
-        else:
-            _, rows, own = np.intersect1d(data.graph.nodes.astype(str), self.nodes.astype(str), return_indices=True)
-            labels = self.labels[own]
+            return data.train, labels_of(data, data.train)
+        _, rows, own = np.intersect1d(data.graph.nodes.astype(str), self.nodes.astype(str), return_indices=True)
+        return rows, self.labels[own]
+
+    def informed(self, data: NodeData) -> np.ndarray:
+        pieces = components(data.graph)
+        return np.isin(pieces, pieces[self._known(data)[0]])
+
+    def outputs(self, data: NodeData) -> np.ndarray:
+        rows, labels = self._known(data)
         if len(rows) == 0:
             raise ValueError("Label propagation needs training nodes, but this graph has none of the model's.")
         return propagate_labels(data.graph, rows, self.target.ideal_outputs(labels), self.recipe)
