@@ -68,6 +68,11 @@ def test_the_iteration_matches_lapack(name, laplacian, monkeypatch):
         check(HARD[name], k, laplacian)
 
 
+@pytest.mark.parametrize("graph", [cube(6), fd.Graph(np.ones((600, 600))), union(*[fd.generators.ring(50)] * 2)])
+def test_a_few_pairs_of_a_small_or_dense_graph(graph):
+    check(graph, 7, "combinatorial")
+
+
 def test_closed_forms():
     np.testing.assert_allclose(fd.fourier_basis(cube(7), 8).eigenvalues, [0] + [2] * 7, atol=1e-12)
     np.testing.assert_allclose(fd.fourier_basis(cube(13), 16).eigenvalues, [0] + [2] * 13 + [4] * 2, atol=1e-12)

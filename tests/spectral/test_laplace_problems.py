@@ -84,6 +84,20 @@ def test_interpolation_matches_a_dense_solve(rng):
             np.testing.assert_array_equal(after[~free], before[~free])
 
 
+def test_elimination_is_exact_while_nodes_have_three_neighbours(rng):
+    graph = fd.Graph(np.triu(rng.random((4, 4))))
+    x = rng.random((4, 3))
+    solved = Factorization.approximate(graph.adjacency).solve(graph.laplacian() @ x)
+    np.testing.assert_allclose(solved - solved[0], x - x[0], atol=1e-12)
+
+
+@pytest.mark.parametrize("width", [1, 3, 7, 70])
+def test_interpolation_along_a_path_is_linear(rng, width):
+    x = np.full((50, width), NAN)
+    x[[0, -1]] = rng.random((2, width))
+    np.testing.assert_allclose(fd.interpolate(path(50), x), np.linspace(x[0], x[-1], 50), atol=1e-9)
+
+
 def test_interpolation_leaves_only_components_without_values():
     graph = fd.Graph.from_edges([0, 1, 3], [1, 2, 4])
     filled = fd.interpolate(graph, np.array([[0, NAN, 2, NAN, NAN], [NAN] * 5, [7, NAN, NAN, NAN, 7]], np.float32).T)

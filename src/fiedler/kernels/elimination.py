@@ -10,6 +10,9 @@ import numpy as np
 from .pattern import Pattern
 from .runtime import compiled
 
+# Up to this many neighbours, comparing all pairs costs less than the allocations of a sort.
+SHORT_LIST = 32
+
 
 def eliminate(
     source: np.ndarray, target: np.ndarray, weights: np.ndarray, n_nodes: int, keep_last: bool
@@ -43,7 +46,7 @@ def _eliminate(
 
     indptr, pivots, order = np.zeros(n_nodes + 1, np.int64), np.zeros(n_nodes), np.arange(n_nodes)
     indices, values = np.empty(len(ends), np.int32), np.empty(len(ends))
-    place, slots = np.full(n_nodes, -1), np.empty(n_nodes, np.int64)
+    place, slots, by_weight = np.full(n_nodes, -1), np.empty(n_nodes, np.int64), np.zeros(n_nodes, np.int64)
     merged, tails = np.empty(n_nodes), np.empty(n_nodes + 1)
     taken, waiting = np.arange(n_nodes) >= n_free, [0][:0]
     cursor, limit = len(candidates), 0
@@ -76,7 +79,14 @@ def _eliminate(
         if offset + count > len(indices):
             indices, values = np.concatenate((indices, indices)), np.concatenate((values, values))
 
-        by_weight = np.argsort(merged[:count], kind="mergesort")
+        if count > SHORT_LIST:
+            by_weight[:count] = np.argsort(merged[:count], kind="mergesort")
+        else:
+            for k in range(count):
+                rank = 0
+                for j in range(count):
+                    rank += (merged[j] < merged[k]) | ((merged[j] == merged[k]) & (j < k))
+                by_weight[rank] = k
         tails[count] = 0.0
         for k in range(count - 1, -1, -1):
             tails[k] = tails[k + 1] + merged[by_weight[k]]
@@ -86,18 +96,21 @@ def _eliminate(
             indices[offset + k], values[offset + k], place[neighbor] = neighbor, -merged[by_weight[k]] / tails[0], -1
 
         # Lightest first, each neighbour is joined to a heavier one, drawn in proportion to its weight.
-        for k in range(count - 1):
+        # Three neighbours get their whole triangle, which is exact and still adds no edge.
+        for k in range(3 if count == 3 else count - 1):
             state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)  # Knuth's generator
             draw = (state >> np.uint64(11)) * 2.0**-53 * tails[k + 1]
             low, high = k + 1, count - 1
             while low < high:
                 middle = (low + high + 1) // 2
                 low, high = (middle, high) if tails[middle] > draw else (low, middle - 1)
-            half, heavier = slots[by_weight[k]], indices[offset + low]
-            ends[half ^ 1], following[half], first[heavier] = heavier, first[heavier], half
-            weights[half // 2] = max(merged[by_weight[k]] * (tails[k + 1] / tails[0]), 1e-300)
+            partner = (k + 1) % 3 if count == 3 else low
+            share = merged[by_weight[partner]] if count == 3 else tails[k + 1]
+            half, other = slots[by_weight[k]], indices[offset + partner]
+            ends[half ^ 1], following[half], first[other] = other, first[other], half
+            weights[half // 2] = max(merged[by_weight[k]] * (share / tails[0]), 1e-300)
             degrees[ends[half]] += 1
-            degrees[heavier] += 1
+            degrees[other] += 1
         for neighbor in indices[offset : offset + count]:
             if degrees[neighbor] <= 2 and not taken[neighbor]:
                 taken[neighbor] = True

@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 import scipy.sparse
 
-from ..graph import Operator
+from ..kernels import columns
 from ..kernels.blocks import reusing_blocks
 from ..kernels.differences import difference_sums
+from ..kernels.pattern import Pattern
 from .errors import ConvergenceError
 from .signals import BlockMap
 
@@ -16,8 +17,8 @@ MAX_ITERATIONS, MAX_RESTARTS = 1000, 5
 
 def difference_laplacian(adjacency: scipy.sparse.csr_array) -> BlockMap:
     """L x as sums of differences across edges, which is exactly zero wherever x is constant."""
-    operator = Operator.from_matrix(adjacency)
-    return partial(difference_sums, operator.pattern, operator.values, squared=False)
+    pattern = Pattern(adjacency.indptr, adjacency.indices, adjacency.shape)
+    return partial(difference_sums, pattern, adjacency.data, squared=False)
 
 
 @reusing_blocks()
@@ -33,18 +34,17 @@ def balance(x: np.ndarray, imbalance: BlockMap, product: BlockMap, solve: BlockM
         error = solve(residual)
         if _within(error, tolerance):
             return
-        direction, size = error, _dots(residual, error)
+        direction, size = error, columns.dots(residual, error)
         for _ in range(MAX_ITERATIONS):
             image = product(direction)
-            step = _ratio(size, _dots(direction, image))
-            x -= step * direction
-            residual -= np.multiply(image, step, out=image)
+            step = _ratio(size, columns.dots(direction, image))
+            columns.add_scaled(x, -step, direction, x)
+            columns.add_scaled(residual, -step, image, residual)
             error = solve(residual)
             if _within(error, tolerance / 10):
                 break
-            size, previous_size = _dots(residual, error), size
-            direction *= _ratio(size, previous_size)
-            direction += error
+            size, previous_size = columns.dots(residual, error), size
+            columns.add_scaled(error, _ratio(size, previous_size), direction, direction)
     raise ConvergenceError(
         "The Laplace equation could not be solved to its tolerance. The weights may span too many orders of "
         "magnitude: drop the weakest edges, or loosen tol."
@@ -52,11 +52,8 @@ def balance(x: np.ndarray, imbalance: BlockMap, product: BlockMap, solve: BlockM
 
 
 def _within(error: np.ndarray, tolerance: np.ndarray) -> bool:
-    return bool((abs(error) <= tolerance).all())
-
-
-def _dots(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->j", a, b)
+    """A few rows are usually enough to say no."""
+    return all((abs(rows) <= tolerance).all() for rows in (error[::61], error))
 
 
 def _ratio(a: np.ndarray, b: np.ndarray) -> np.ndarray:

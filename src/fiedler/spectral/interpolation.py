@@ -5,6 +5,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
+from ..kernels.tiles import tile_for
 from .balance import balance, difference_laplacian
 from .components import components
 from .factorization import Factorization
@@ -26,15 +27,18 @@ def interpolate(graph: Graph, x: ArrayLike, *, tol: float = 1e-9) -> np.ndarray:
     """
     signals, tol = as_signals(x, graph.n_nodes, allow_nan=True), check_number("tol", tol, positive=True)
     block, labels = as_block(signals).astype(np.float64), components(graph)
-    adjacency = graph.adjacency_view.astype(np.float64)
+    adjacency = graph.adjacency_view.astype(np.float64, copy=False)
     columns_by_gaps: dict[bytes, list[int]] = {}
     for column, gaps in enumerate(np.isnan(block.T)):
         columns_by_gaps.setdefault(np.packbits(gaps).tobytes(), []).append(column)
     for columns in map(np.array, columns_by_gaps.values()):
         missing = np.isnan(block[:, columns[0]])
-        known, free = np.flatnonzero(~missing), np.flatnonzero(missing & np.isin(labels, labels[~missing]))
+        known, free = np.flatnonzero(~missing), np.flatnonzero(missing & (np.bincount(labels, ~missing) > 0)[labels])
         if len(free):
-            block[np.ix_(free, columns)] = _fill(adjacency, free, known, block[np.ix_(known, columns)], tol)
+            # Some columns are solved twice, since whole registers are faster than parts.
+            padded = np.resize(columns, tile_for(block.dtype, len(columns)).lanes)
+            filled = _fill(adjacency, free, known, block[np.ix_(known, padded)], tol)
+            block[np.ix_(free, columns)] = filled[:, : len(columns)]
     return block.reshape(signals.shape).astype(signals.dtype, copy=False)
 
 
@@ -44,12 +48,14 @@ def _fill(
     """Solve on the free nodes, with all known nodes merged into one last node that is held at zero."""
     lowest, highest = values.min(axis=0), values.max(axis=0)
     spread = np.where(highest > lowest, highest - lowest, 1)
-    rows = adjacency[free]
-    to_known = rows[:, known]
-    to_ground = scipy.sparse.csr_array(to_known.sum(axis=1)[:, None])
-    grounded = scipy.sparse.block_array([[rows[:, free], to_ground], [to_ground.T, None]], format="csr")
+    rows, size = adjacency[free], len(free) + 1
+    scaled, places = np.zeros((rows.shape[1], len(spread))), np.full(rows.shape[1], size - 1, rows.indices.dtype)
+    scaled[known], places[free] = (values - lowest) / spread, np.arange(size - 1)
+    inflow = np.vstack([rows @ scaled, np.zeros(len(spread))])
+    # The last node never moves, so it needs no row of its own.
+    indptr = np.append(rows.indptr, rows.indptr[-1])
+    grounded = scipy.sparse.csr_array((rows.data, places[rows.indices], indptr), (size, size))
     laplacian, factorization = difference_laplacian(grounded), Factorization.approximate(grounded, ground_last=True)
-    inflow = np.vstack([to_known @ ((values - lowest) / spread), np.zeros(len(spread))])
 
     solution = np.zeros_like(inflow)
     balance(solution, lambda x: laplacian(x) - inflow, laplacian, factorization.solve, np.full(len(spread), tol))

@@ -21,7 +21,11 @@ from .iteration import block_size, lowest_eigenpairs
 
 # LAPACK is fastest up to this size, or where the block would be more than this share of the nodes.
 DENSE_NODES, DENSE_SHARE = 500, 1 / 12
-# It also takes over, up to this size, if the iteration fails.
+# Or where the cube of the size is below this many times the entries, which the iteration reads a hundred times.
+DENSE_ENTRY_COST = 3000
+# From this size, and up to this share of the eigenpairs, LAPACK gains by leaving out the others.
+SUBSET_NODES, SUBSET_SHARE = 32, 1 / 7
+# LAPACK also takes over, up to this size, if the iteration fails.
 RESCUE_NODES = 8000
 # Small components of one size are solved together, in stacks of this many values.
 STACK_VALUES = 1 << 22
@@ -77,7 +81,8 @@ class Spectrum:
             for member in range(first, first + number if wanted else first, together):
                 rows = slice(ends[member] - size, ends[min(member + together, first + number) - 1])
                 nodes = by_component[rows].reshape(-1, size)
-                values, vectors = self._solve(matrix[rows, rows], nodes, int(wanted))
+                part = matrix[rows, rows] if nodes.size < len(by_component) else matrix
+                values, vectors = self._solve(part, nodes, int(wanted))
                 yield Piece(nodes, np.maximum(values, 0), _with_fixed_signs(vectors))
 
     def check_memory(self, columns: int, count: int) -> None:
@@ -92,7 +97,7 @@ class Spectrum:
 
     def _solve(self, matrix: scipy.sparse.csr_array, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         size = nodes.shape[1]
-        if not _is_dense(size, count):
+        if not _is_dense(size, count) and size**3 > DENSE_ENTRY_COST * matrix.nnz:
             adjacency = self.graph.adjacency_view.astype(np.float64, copy=False)
             adjacency = adjacency[nodes[0]][:, nodes[0]] if size < self.graph.n_nodes else adjacency
             try:
@@ -110,15 +115,15 @@ def _is_dense(size: int, count: int) -> bool:
 
 def _dense_eigenpairs(matrix: scipy.sparse.csr_array, null: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """For a block-diagonal matrix of equal blocks, given each block's null vector."""
-    (number, size), entries = null.shape, matrix.tocoo()
+    (number, size), rows = null.shape, np.repeat(np.arange(null.size), np.diff(matrix.indptr))
     # Moving the null vector well below zero keeps it apart from the tiny eigenvalue of a weak bridge.
     largest = matrix.diagonal().reshape(number, size).max(axis=1, keepdims=True)
     stack = (-largest * null)[:, :, None] * null[:, None, :]
-    stack[entries.row // size, entries.row % size, entries.col % size] += entries.data
+    stack.reshape(-1)[rows * size + matrix.indices % size] += matrix.data
     # A small component takes one route alone or in a stack, so a repeated eigenvalue gets the same vectors.
-    if size > DENSE_NODES and count < size // 5:
-        values, vectors = scipy.linalg.eigh(stack[0].T, subset_by_index=(1, count), overwrite_a=True)
-        return values[None], vectors[None]
+    if size >= SUBSET_NODES and count < SUBSET_SHARE * size:
+        pairs = [scipy.linalg.eigh(one.T, subset_by_index=(1, count), overwrite_a=True) for one in stack]
+        return np.array([values for values, _ in pairs]), np.array([vectors for _, vectors in pairs])
     values, vectors = np.linalg.eigh(stack)
     return values[:, 1 : count + 1].copy(), np.ascontiguousarray(vectors[:, :, 1 : count + 1])
 
