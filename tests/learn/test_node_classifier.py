@@ -160,7 +160,7 @@ def test_scikit_learn_can_clone_it():
     ("action", "message"),
     [
         (lambda data: fd.NodeClassifier("gnc"), "Choose from auto, gcn"),
-        (lambda data: fd.NodeClassifier(device="tpu"), "not supported"),
+        (lambda data: fd.NodeClassifier(device="tpu"), "Unknown device"),
         (lambda data: fd.NodeClassifier(random_state=-1), "random_state"),
         (lambda data: fd.NodeClassifier().predict(data), "not fitted"),
         (lambda data: fd.NodeClassifier().fit(data.graph), "Expected NodeData"),

@@ -9,7 +9,7 @@ import typer
 
 import fiedler as fd
 
-from .options import AsJson, Out
+from .options import AsJson, Device, Out
 from .source import FeatureSource
 
 Embeddings = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the hidden activations, by id.")]
@@ -22,6 +22,7 @@ def predict(
     out: Out = None,
     embeddings: Embeddings = None,
     attention: Attention = None,
+    device: Device = "cpu",
     as_json: AsJson = False,
 ) -> None:
     """Score a graph with a saved model."""
@@ -30,7 +31,7 @@ def predict(
     source.check_outputs([out, embeddings, attention], model_file)
     if as_json and out is None:
         raise typer.BadParameter("It prints a summary, so the table needs --out.", param_hint="--json")
-    model = fd.load_model(model_file)
+    model = fd.load_model(model_file, device)
     data = source.store() or source.data(model)
     table = prediction_columns(model, data)
     for path, columns in ({out: table} | exports(model, data, embeddings, attention)).items():

@@ -19,7 +19,7 @@ def progress_bar() -> "Progress":
 
 
 def evaluate_with_progress(
-    data: Any, model: str, runs: int, seed: int, settings: dict[str, Any], **saving: Any
+    data: Any, model: str, runs: int, seed: int, settings: dict[str, Any], **options: Any
 ) -> "Evaluation":
     recipe = fd.models.recipe_for(model, data.name, settings, data.unit)
     with progress_bar() as progress:
@@ -30,5 +30,5 @@ def evaluate_with_progress(
             progress.update(task, description=text, completed=run + min(record["epoch"] / recipe.typical_epochs, 0.99))
 
         return fd.evaluate(
-            data, model, runs=runs, seed=seed, on_epoch=None if progress.disable else show, **saving, **settings
+            data, model, runs=runs, seed=seed, on_epoch=None if progress.disable else show, **options, **settings
         )

@@ -10,7 +10,7 @@ import typer
 import fiedler as fd
 
 from . import ranks
-from .options import AsJson, Laplacian, Out
+from .options import AsJson, Device, Laplacian, Out
 from .output import deliver, note
 from .source import GraphSource
 
@@ -39,6 +39,7 @@ def filter_signals(
     degree: Annotated[int | None, typer.Option(min=0, help="Use a polynomial of this degree instead.")] = None,
     exact: Annotated[bool, typer.Option("--exact", help="Use the full eigenbasis instead.")] = False,
     out: Out = None,
+    device: Device = "cpu",
     as_json: AsJson = False,
 ) -> None:
     """Apply a spectral filter to each column of a table, or of an .npy array."""
@@ -53,6 +54,8 @@ def filter_signals(
         source.refuse_store("--exact")
         if ranks.are_several():
             raise ValueError("--exact cannot run across ranks. Give --tol or --degree, or use one process.")
+    if device != "cpu" and not ranks.are_several():
+        source.refuse_store(f"--device {device}")
     if as_json and out is None:
         source.refuse_store("--json without --out")
     source.check_outputs([out] * ranks.is_first(), signals, may_be_array=is_array)
@@ -60,7 +63,7 @@ def filter_signals(
     with graph._workspace():
         table = read_signal_array(signals, graph) if is_array else read_signals(signals, graph, allow_missing=False)
         apply = partial(ranks.filtered, chosen) if ranks.are_several() else chosen.apply
-        filtered = apply(graph, table.values, laplacian=laplacian, tol=tol, degree=degree, exact=exact)
+        filtered = apply(graph, table.values, laplacian=laplacian, tol=tol, degree=degree, exact=exact, device=device)
     if not ranks.is_first():
         return None
     facts = {"filter": spec, "n_nodes": graph.n_nodes, "n_signals": len(table.names)}

@@ -8,7 +8,7 @@ import typer
 
 import fiedler as fd
 
-from .options import AsJson, WhichLaplacian
+from .options import AsJson, Device, WhichLaplacian
 from .output import first_few, save
 from .source import GraphSource
 
@@ -20,11 +20,12 @@ def spectrum(
     k: Annotated[int | None, typer.Option("-k", min=1, help=f"How many. By default up to {DEFAULT_K}.")] = None,
     laplacian: WhichLaplacian = "combinatorial",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the eigenvectors here, by id.")] = None,
+    device: Device = "cpu",
     as_json: AsJson = False,
 ) -> None:
     """Find the Laplacian's lowest eigenvalues and their eigenvectors."""
     graph = source.graph(out)
-    basis = fd.fourier_basis(graph, k or min(DEFAULT_K, graph.n_nodes), laplacian)
+    basis = fd.fourier_basis(graph, k or min(DEFAULT_K, graph.n_nodes), laplacian, device=device)
     if out is not None:
         save([("id", graph.nodes), *((f"u{index}", u) for index, u in enumerate(basis.eigenvectors.T))], out)
     if as_json:

@@ -10,7 +10,7 @@ import typer
 import fiedler as fd
 
 from . import ranks
-from .options import AsJson
+from .options import AsJson, Device
 from .output import note
 from .predict import Attention, Embeddings, exports, prediction_columns
 from .progress import evaluate_with_progress
@@ -43,6 +43,7 @@ def train(
     checkpoint_every: Annotated[float, typer.Option(min=0, metavar="SECONDS", help="How often to save.")] = 30,
     embeddings: Embeddings = None,
     attention: Attention = None,
+    device: Device = "cpu",
     as_json: AsJson = False,
     hidden: Annotated[int | None, typer.Option(help="Hidden channels.", rich_help_panel=RECIPE)] = None,
     dropout: Annotated[float | None, typer.Option(help="Dropout rate.", rich_help_panel=RECIPE)] = None,
@@ -87,6 +88,7 @@ def train(
     estimator_for(data.unit, data.task)
     if isinstance(data, ExternalNodes):
         data.check_model(model, recipe)
+        data.check_device(device)
         if largest_component or embeddings or attention:
             raise ValueError(
                 "--largest-component, --embeddings and --attention need the graph in one process's memory."
@@ -115,7 +117,7 @@ def train(
     if data.unit != "node" and not data.fixed_split:
         note("Each run draws its own split of those sizes, from its seed.")
     evaluation = evaluate_with_progress(
-        data, model, runs, seed, settings, checkpoint=checkpoint, checkpoint_every=checkpoint_every
+        data, model, runs, seed, settings, checkpoint=checkpoint, checkpoint_every=checkpoint_every, device=device
     )
     data = evaluation.data
     results = fd.assess(evaluation.best, data)

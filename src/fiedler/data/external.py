@@ -30,6 +30,10 @@ class ExternalNodes(Labelled, ABC):
         """Raise a `ValueError` that names the alternatives, if this model cannot run here."""
 
     @abstractmethod
+    def check_device(self, device: str) -> None:
+        """Raise a `ValueError` if the work cannot be done on this device."""
+
+    @abstractmethod
     def train_model(self, job: Any) -> Any:
         """From a `Job` to an ordinary `Fitted`, which can be saved and used in memory. Draws on PyTorch's generator."""
 

@@ -227,7 +227,10 @@ class Graph:
             self._derived[key] = build()
         return self._derived[key]
 
-    # A graph on disk has its own way to do each of these four.
+    # A graph on disk has its own way to do each of these five.
+
+    def _check_device(self, device: str) -> None:
+        """A graph in memory can go to any device."""
 
     def _neighbor_sums(self, values: np.ndarray) -> np.ndarray:
         return self._adjacency @ values

@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from ..kernels import sparse
+from ..kernels.devices import Block
 from ..kernels.pattern import Pattern
+from ..kernels.placement import Constant
 from .matrices import to_csr
 
 
@@ -24,6 +26,7 @@ class Operator:
 
     def __init__(self, pattern: Pattern, values: np.ndarray) -> None:
         self.pattern, self.values = pattern, pattern.check(values)
+        self._values = Constant(self.values)
         self._converted: dict[np.dtype, Operator] = {}
 
     @classmethod
@@ -54,20 +57,21 @@ class Operator:
 
     def step(
         self,
-        x: np.ndarray,
+        x: Block,
         a: float = 1.0,
         b: float = 0.0,
         c: float = 0.0,
-        previous: np.ndarray | None = None,
+        previous: Block | None = None,
         *,
-        addend: np.ndarray | None = None,
-        gain: np.ndarray | None = None,
-        bias: np.ndarray | None = None,
-        out: np.ndarray | None = None,
-    ) -> np.ndarray:
+        addend: Block | None = None,
+        gain: Block | None = None,
+        bias: Block | None = None,
+        out: Block | None = None,
+    ) -> Block:
         """`a * (S @ x) + b * x + c * previous + gain * addend + bias`, in one pass over memory.
 
         Blocks are `(n_nodes, width)` in the operator's dtype, and `gain` and `bias` are `(1, width)`.
-        `out` may be `previous` or `addend`, but not `x`.
+        `out` may be `previous` or `addend`, but not `x`. With tensors it runs on their device, to which the matrix
+        is copied once.
         """
-        return sparse.step(self.pattern, self.values, x, a, b, c, previous, addend, gain, bias, out)
+        return sparse.step(self.pattern, self._values.beside(x), x, a, b, c, previous, addend, gain, bias, out)

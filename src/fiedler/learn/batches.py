@@ -17,6 +17,8 @@ Inputs = Callable[[np.ndarray], tuple[Any, ...]]
 class Batches:
     """Labelled examples in batches of about `size`, shuffled by PyTorch's generator while the network trains."""
 
+    repeats = False
+
     def __init__(self, inputs: Inputs, rows: np.ndarray, labels: np.ndarray, target: Target, size: int) -> None:
         self.inputs, self.rows, self.target, self.size = inputs, rows, target, size
         self.encoded = target.encode(labels)

@@ -16,6 +16,7 @@ import safetensors.numpy
 import scipy.sparse
 
 from ..data.atomic import replacing
+from ..kernels.devices import to_host
 from .optimizer import Snapshot
 from .stopping import Record
 
@@ -73,7 +74,8 @@ class Checkpoints:
         arrays = {"generator": state.generator}
         for name, snapshot in (("current", state.current), ("best", state.best)):
             facts[name] = snapshot and snapshot[0]
-            arrays |= {f"{name}.{place:04}": block for place, block in enumerate(snapshot[1] if snapshot else ())}
+            blocks = map(to_host, snapshot[1] if snapshot else ())
+            arrays |= {f"{name}.{place:04}": block for place, block in enumerate(blocks)}
         facts["checksum"] = checksum(*(arrays[name] for name in sorted(arrays)))
         with replacing(self._path) as draft:
             draft.write_bytes(safetensors.numpy.save(arrays, {KEY: json.dumps(facts)}))

@@ -17,8 +17,13 @@ from .training import Score
 class ConsistentNodes:
     """Labelled nodes, whose loss over several views gains a term that looks at every node and at no label."""
 
-    def __init__(self, graph: Graph, features: Features, rows: np.ndarray, encoded: np.ndarray, target: Target) -> None:
-        self.graph, self.features, self.loss = graph, as_input(features), target.loss(rows, encoded, graph.n_nodes)
+    repeats = True
+
+    def __init__(
+        self, graph: Graph, features: Features, rows: np.ndarray, encoded: np.ndarray, target: Target, device: str
+    ) -> None:
+        self.graph, self.features = graph, as_input(features, device)
+        self.loss = target.loss(rows, encoded, graph.n_nodes)
 
     def scores(self, network: Network) -> Iterator[Score]:
         recipe = network.recipe

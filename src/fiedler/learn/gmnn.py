@@ -13,6 +13,7 @@ from ..data.node_data import Features
 from ..graph import Graph
 from ..models import GMNN, Network
 from ..nn import SparseMatrix
+from ..nn.bridge import number
 from .labelled_nodes import as_input
 from .training import Examples, Score, Trainer
 
@@ -25,38 +26,42 @@ class _AllNodes(NamedTuple):
     features: Tensor | SparseMatrix
     targets: Tensor
 
+    @property
+    def repeats(self) -> bool:
+        return True
+
     def scores(self, network: Network) -> Iterator[Score]:
         scores = network(self.features, self.graph).T.contiguous()
         agreement = (self.targets * (scores == scores.amax(0))).sum() / scores.shape[1]
-        yield Score(cross_entropy(scores[None], self.targets[None]), float(agreement))
+        yield Score(cross_entropy(scores[None], self.targets[None]), number(agreement))
 
 
 def expectation_maximization(
     q: Trainer, graph: Graph, features: Features, rows: np.ndarray, classes: np.ndarray, validation: Examples | None
 ) -> None:
     """Go on from a pre-trained q. `rows` and `classes` are the training labels, the only ones that enter a target."""
-    recipe, n_classes = q.network.recipe, q.network.n_classes
-    epochs, x = min(recipe.step_epochs, recipe.max_epochs), as_input(features)
+    recipe, n_classes, device = q.network.recipe, q.network.n_classes, q.network.device
+    epochs, x = min(recipe.step_epochs, recipe.max_epochs), as_input(features, device)
     known = one_hot(torch.tensor(classes), n_classes).float()
 
     def with_known(targets: Tensor) -> Tensor:
         targets[rows] = known
         return targets
 
-    network = GMNN(n_classes + recipe.features_in_p * features.shape[1], n_classes, recipe).float()
+    network = GMNN(n_classes + recipe.features_in_p * features.shape[1], n_classes, recipe).float().to(device)
     with Trainer(network, checkpoints=q.checkpoints) as p:
         for _ in range(recipe.rounds):
             with torch.no_grad():
                 # Gumbel noise times the temperature draws from softmax(scores / temperature).
-                scores = q.network(x, graph)
+                scores = q.network(x, graph).cpu()
                 drawn = (scores - recipe.temperature * torch.empty_like(scores).exponential_().log()).argmax(1)
             labels = with_known(one_hot(drawn, n_classes).float())
-            given = as_input(_beside(labels.numpy(), features if recipe.features_in_p else None))
-            p.run(_AllNodes(graph, given, labels.T.contiguous()), None, epochs)
+            given = as_input(_beside(labels.numpy(), features if recipe.features_in_p else None), device)
+            p.run(_AllNodes(graph, given, labels.T.contiguous().to(device)), None, epochs)
 
             with torch.no_grad():
-                beliefs = with_known(p.network(given, graph).softmax(1))
-            q.run(_AllNodes(graph, x, beliefs.T.contiguous()), validation, epochs, continues=True)
+                beliefs = with_known(p.network(given, graph).softmax(1).cpu())
+            q.run(_AllNodes(graph, x, beliefs.T.contiguous().to(device)), validation, epochs, continues=True)
 
 
 def _beside(labels: np.ndarray, features: Features | None) -> Features:

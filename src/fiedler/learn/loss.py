@@ -6,20 +6,23 @@ import torch
 from torch import Tensor
 
 from ..kernels import loss
-from ..nn.bridge import array, refuse_second_derivatives
+from ..nn.bridge import array, refuse_second_derivatives, scaled, tensor_of
 
 
 class CrossEntropy(torch.autograd.Function):
     """The mean cross-entropy of the targets' rows of scores, and the accuracy there."""
 
     @staticmethod
-    def forward(ctx: Any, scores: Tensor, targets: loss.Targets) -> tuple[Tensor, float]:
+    def forward(ctx: Any, scores: Tensor, targets: loss.Targets) -> tuple[Tensor, Any]:
         value, accuracy, gradient = loss.cross_entropy(array(scores), targets, ctx.needs_input_grad[0])
-        ctx.save_for_backward(torch.from_numpy(gradient))
-        return torch.scalar_tensor(value, dtype=scores.dtype), accuracy
+        ctx.save_for_backward(tensor_of(gradient))
+        if isinstance(value, float):
+            return torch.scalar_tensor(value, dtype=scores.dtype), accuracy
+        ctx.mark_non_differentiable(accuracy)
+        return value.to(scores.dtype), accuracy
 
     @staticmethod
-    def backward(ctx: Any, to_loss: Tensor, _: None) -> tuple[Tensor, None]:
+    def backward(ctx: Any, to_loss: Tensor, _: Any) -> tuple[Tensor, None]:
         refuse_second_derivatives()
         (gradient,) = ctx.saved_tensors
-        return gradient if to_loss.item() == 1 else gradient * to_loss, None
+        return scaled(gradient, to_loss), None

@@ -66,7 +66,9 @@ def assess(model: Estimator, data: Labelled) -> Results:
     if isinstance(data, ExternalNodes):
         baselines = {row: name for row, name in baselines.items() if _can_run(data, name)}
     fitted = {model.model: model} | {
-        row: model if name == model.model else type(model)(name, random_state=model.random_state).fit(data)
+        row: model
+        if name == model.model
+        else type(model)(name, random_state=model.random_state, device=model.device).fit(data)
         for row, name in baselines.items()
     }
     true, known = labels_of(data, rows), labels_of(data, np.setdiff1d(np.concatenate([data.train, data.val]), rows))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -10,11 +10,12 @@ from torch import Tensor
 
 from ..data import Labelled
 from ..kernels.loss import Targets
-from ..nn.bridge import run
+from ..kernels.placement import Constant
+from ..nn.bridge import number, placed, run
 from .loss import CrossEntropy
 
-# From a network's outputs to the mean loss and the accuracy.
-Loss = Callable[[Tensor], tuple[Tensor, float]]
+# From a network's outputs to the mean loss and the accuracy, which on a device is a tensor.
+Loss = Callable[[Tensor], tuple[Tensor, Any]]
 
 
 def labels_of(data: Labelled, rows: np.ndarray) -> np.ndarray:
@@ -76,12 +77,14 @@ class Numbers:
 
     def loss(self, rows: np.ndarray, encoded: np.ndarray, n_rows: int) -> Loss:
         """The mean squared error, with R squared in the place of the accuracy."""
-        places, values = torch.tensor(rows), torch.tensor(encoded[:, None]).float()
-        variance = float(values.var(correction=0)) or 1.0
+        places, values = Constant(np.array(rows)), Constant(encoded[:, None].astype(np.float32))
+        variance = float(torch.from_numpy(values.array).var(correction=0)) or 1.0
 
-        def squared_error(outputs: Tensor) -> tuple[Tensor, float]:
-            error = torch.nn.functional.mse_loss(outputs.index_select(0, places), values)
-            return error, 1 - error.item() / variance
+        def squared_error(outputs: Tensor) -> tuple[Tensor, Any]:
+            error = torch.nn.functional.mse_loss(
+                outputs.index_select(0, placed(places, outputs)), placed(values, outputs)
+            )
+            return error, 1 - number(error) / variance
 
         return squared_error
 

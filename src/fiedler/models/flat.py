@@ -5,10 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ..kernels.placement import Constant
 from ..nn import ChebConv, GCNConv, GraphBatch, Linear, dropout, pool
+from ..nn.bridge import placed
 from ..nn.features import Features
 from .mlp import NodeWise
 from .network import Trainable
@@ -84,8 +87,8 @@ class GraphNetwork(Trainable):
     def __init__(self, n_features: int, n_classes: int, recipe: GraphRecipe | None = None) -> None:
         super().__init__(n_classes, recipe)
         self.blocks = nn.ModuleList(blocks := self.build_blocks(n_features))
-        self._scales = torch.tensor([scale for block in blocks for scale in block.scales], device="cpu")
-        self.dense = Linear(len(self._scales), self.recipe.dense)
+        self._scales = Constant(np.array([scale for block in blocks for scale in block.scales], np.float32))
+        self.dense = Linear(len(self._scales.array), self.recipe.dense)
         self.last = Linear(self.recipe.dense, n_classes)
 
     @abstractmethod
@@ -101,7 +104,8 @@ class GraphNetwork(Trainable):
 
     def embed(self, x: Features, batch: GraphBatch) -> Tensor:
         """The input of the last layer."""
-        hidden = self.dense(torch.cat(self.summaries(x, batch), 1) * self._scales)
+        summary = torch.cat(self.summaries(x, batch), 1)
+        hidden = self.dense(summary * placed(self._scales, summary))
         return dropout(hidden, self.recipe.dropout, self.training, activation="relu")
 
     def forward(self, x: Features, batch: GraphBatch) -> Tensor:

@@ -13,6 +13,7 @@ from torch import Tensor
 from ..graph import Graph
 from ..graph.groups import whole_numbers
 from ..kernels.pattern import Pattern
+from .bridge import on_host
 from .edges import Edges, Part, edges_of
 
 
@@ -48,7 +49,7 @@ class GraphBatch(Part):
     @classmethod
     def from_joined(cls, graph: Graph, sizes: ArrayLike) -> Self:
         """From one graph whose first `sizes[0]` nodes are the first member, and so on."""
-        counts = whole_numbers(sizes, "sizes")
+        counts = whole_numbers(on_host(sizes), "sizes")
         if counts.sum() != graph.n_nodes:
             raise ValueError(f"The sizes add up to {counts.sum():,}, but the graph has {graph.n_nodes:,} nodes.")
         batch = cls.__new__(cls)
@@ -75,7 +76,7 @@ class GraphBatch(Part):
 
     def take(self, indices: ArrayLike) -> Self:
         """The batch of these graphs, in this order. It costs time in proportion to their size."""
-        chosen = whole_numbers(indices, "indices")
+        chosen = whole_numbers(on_host(indices), "indices")
         if chosen.max(initial=-1) >= self.n_graphs:
             raise ValueError(f"There is no graph {chosen.max():,} in a batch of {self.n_graphs:,}.")
         batch = type(self).__new__(type(self))

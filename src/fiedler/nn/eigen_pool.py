@@ -9,11 +9,12 @@ from torch import Tensor, nn
 from ..graph import Graph, Operator
 from ..graph.coarsening import coarsen
 from ..graph.groups import check_clusters
+from ..kernels.placement import dtype_of
 from ..spectral.cluster_basis import cluster_basis
 from ..spectral.coarsening import spectral_coarsening
 from ..spectral.signals import check_count
 from .batch import GraphBatch
-from .bridge import array, opaque_to_compiler
+from .bridge import array, on_host, opaque_to_compiler
 from .edges import edges_of
 from .features import Features
 from .fixed_map import apply_map
@@ -81,7 +82,7 @@ class EigenPool(nn.Module):
         joined = graph if isinstance(graph, Graph) else (graph.whole if clusters is None else graph).graph
         if clusters is not None:
             sizes = None if isinstance(graph, Graph) else graph.sizes.tobytes()
-            labels = check_clusters(clusters, graph.n_nodes)
+            labels = check_clusters(on_host(clusters), graph.n_nodes)
             return edges_of(joined).remembered((key, sizes), labels, lambda own: self._prepare(graph, own))
         if isinstance(graph, GraphBatch) and graph.whole is not graph:
             return graph.derived(key, lambda: _sliced(self._level(graph.whole, None), graph))
@@ -121,6 +122,6 @@ def _sliced(whole: _Level, batch: GraphBatch) -> _Level:
 
 
 def _times(basis: Operator, block: Tensor, transposed: bool) -> Tensor:
-    typed = basis.astype(array(block).dtype)
+    typed = basis.astype(dtype_of(array(block)))
     maps = typed.step, lambda y: typed.T.step(y)
     return apply_map(block, *(maps[::-1] if transposed else maps))

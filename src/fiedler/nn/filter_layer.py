@@ -1,9 +1,10 @@
 """Any filter of the analysis side, as a layer."""
 
-import numpy as np
 from torch import Tensor, nn
 
 from ..graph.graph import Laplacian
+from ..kernels.devices import Block
+from ..kernels.placement import as_type, dtype_of
 from ..spectral.filters import Filter
 from ..spectral.filters.plan import plan
 from ..spectral.laplacians import root_degrees
@@ -45,11 +46,11 @@ class FilterLayer(nn.Module):
         if not x.is_floating_point():
             raise TypeError(f"A filter needs floating-point numbers, not {x.dtype}.")
         x = widened(x)
-        graph, dtype = undirected(x, edge_index, edge_weight), array(x).dtype
+        graph, dtype = undirected(x, edge_index, edge_weight), dtype_of(array(x))
         ready = plan(graph, self.filter.column, dtype, self.laplacian, *self.accuracy)
 
-        def apply(block: np.ndarray) -> np.ndarray:
-            return ready.analyze(block)[:, :, 0].astype(dtype, copy=False)
+        def apply(block: Block) -> Block:
+            return as_type(ready.analyze(block)[:, :, 0], dtype)
 
         if self.laplacian != "random-walk":
             return apply_map(x, apply, apply)

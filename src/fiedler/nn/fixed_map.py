@@ -2,19 +2,21 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from ..graph import Graph
+from ..kernels.devices import contiguous
+from ..kernels.placement import dtype_of
 from ..spectral.filters import Filter
 from ..spectral.kernel import kernel_map
 from ..spectral.signals import BlockMap
-from .bridge import array, refuse_second_derivatives, run
+from .bridge import array, refuse_second_derivatives, run, tensor_of, widened
 
 
 def apply_map(x: Tensor, forward: BlockMap, adjoint: BlockMap) -> Tensor:
     """Apply a map to the rows of x, which is `(..., rows, channels)`."""
+    x = widened(x)
     if x.dim() == 2:
         return run(_Map, x, forward, adjoint)
     by_row = x.movedim(-2, 0)
@@ -31,7 +33,7 @@ def laid_out_like(x: Tensor, out: Tensor) -> Tensor:
 
 def apply_kernel(x: Tensor, graph: Graph, one: Filter, threshold: float, zero_diagonal: bool = False) -> Tensor:
     """Apply `kernel_map`, which is made once for each graph. The filter's repr must identify it."""
-    dtype = array(x).dtype
+    dtype = dtype_of(array(x))
     key = "kernel", repr(one), threshold, dtype, zero_diagonal
     symmetric = graph.derived(key, lambda: kernel_map(graph, one, threshold, dtype, zero_diagonal))
     return apply_map(x, symmetric, symmetric)
@@ -41,9 +43,9 @@ class _Map(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, forward: BlockMap, adjoint: BlockMap) -> Tensor:
         ctx.adjoint = adjoint
-        return torch.from_numpy(forward(array(x)))
+        return tensor_of(forward(array(x)))
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         refuse_second_derivatives()
-        return torch.from_numpy(ctx.adjoint(np.ascontiguousarray(array(gradient)))), None, None
+        return tensor_of(ctx.adjoint(contiguous(array(gradient)))), None, None

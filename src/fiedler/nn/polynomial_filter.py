@@ -8,11 +8,23 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from ..graph import Operator
+from ..kernels.devices import allocate_like
+from ..kernels.placement import Constant, column_dots, dot
 from ..spectral.bases import BasisName, check_basis, fit_response, to_chebyshev
 from ..spectral.filters import Filter
 from ..spectral.recurrence import Basis, chebyshev_basis, combine, expand, series
 from ..spectral.signals import check_count
-from .bridge import array, opaque_to_compiler, refuse_second_derivatives, run, tensors, widened
+from .bridge import (
+    array,
+    check_together,
+    opaque_to_compiler,
+    placed,
+    refuse_second_derivatives,
+    run,
+    tensor_of,
+    tensors,
+    widened,
+)
 from .convolution import edge_gradient
 from .features import Features, as_features, realize
 from .fixed_map import laid_out_like
@@ -76,8 +88,8 @@ class PolynomialFilter(nn.Module):
         if not 0 <= alpha <= 1 or not min(jacobi) > -1:
             raise ValueError(f"alpha must be from 0 to 1, and both of jacobi above -1, unlike {alpha} and {jacobi}.")
         self.degree, self.basis, self.add_self_loops, self.non_negative = degree, basis, add_self_loops, non_negative
-        self._conversion = to_chebyshev(basis, degree, jacobi)
-        self._start = _starting_coefficients(start, alpha, basis, self._conversion)
+        self._conversion = Constant(to_chebyshev(basis, degree, jacobi))
+        self._start = _starting_coefficients(start, alpha, basis, self._conversion.array)
         coefficients = torch.empty(degree + 1, check_count("channels", channels))
         self.coefficients: Tensor
         if learn:
@@ -93,7 +105,7 @@ class PolynomialFilter(nn.Module):
     def chebyshev_coefficients(self) -> Tensor:
         """`(degree + 1, channels)`: g as a sum of T_k(I - L)."""
         own = self.coefficients.relu() if self.non_negative else self.coefficients
-        return (torch.as_tensor(self._conversion, device=own.device) @ own.double()).to(own.dtype)
+        return (placed(self._conversion, own) @ own.double()).to(own.dtype)
 
     def response(self, eigenvalues: ArrayLike) -> np.ndarray:
         """g at these eigenvalues of L, with a last axis for the channels."""
@@ -105,6 +117,7 @@ class PolynomialFilter(nn.Module):
         x = realize(as_features(x))
         if not isinstance(x, Tensor) or not x.is_floating_point():
             raise TypeError("A filter needs a dense tensor of floating-point numbers. Put a Linear layer before it.")
+        check_together(x, self.coefficients)
         x = widened(x)
         matrix = matrix_for(x, edge_index, edge_weight, Symmetric(1.0 if self.add_self_loops else None))
         gains = self.chebyshev_coefficients().to(x.dtype)
@@ -147,7 +160,7 @@ class _Series(torch.autograd.Function):
     def forward(ctx: Any, operator: Operator, x: Tensor, gains: Tensor, edge_values: Tensor) -> Tensor:
         ctx.operator = operator
         ctx.save_for_backward(x, gains)
-        return torch.from_numpy(series(operator, _steps(gains), array(gains), array(x.contiguous())))
+        return tensor_of(series(operator, _steps(gains), array(gains), array(x.contiguous())))
 
     @staticmethod
     def backward(ctx: Any, to_out: Tensor) -> tuple[Tensor | None, ...]:
@@ -157,11 +170,11 @@ class _Series(torch.autograd.Function):
         steps, to_gains, to_edges = _steps(gains), None, None
         to_x = series(operator.T, steps, gains, gradient) if wants_x else None
         if wants_gains:
-            form = "nc,nc->c" if gains.shape[1] > 1 else "nc,nc->"
-            sums = [np.einsum(form, term, x) for term in expand(operator.T, steps, gradient)]
-            to_gains = np.stack(sums).reshape(gains.shape)
+            to_gains, product = allocate_like(gains, *gains.shape), column_dots if gains.shape[1] > 1 else dot
+            for k, term in enumerate(expand(operator.T, steps, gradient)):
+                to_gains[k] = product(term, x)
         if wants_edges:
-            *partial_sums, _ = combine(operator, steps, (x * gain for gain in gains[::-1]))
+            *partial_sums, _ = combine(operator, steps, (x * gain for gain in reversed(list(gains))))
             to_edges = edge_gradient(operator, steps, expand(operator.T, steps, gradient), partial_sums)
         return None, *tensors(to_x, to_gains, to_edges)
 

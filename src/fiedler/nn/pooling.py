@@ -10,9 +10,11 @@ from torch import Tensor
 
 from ..graph.groups import count_groups, whole_numbers
 from ..kernels import reductions
+from ..kernels.devices import Block, concatenate
 from ..kernels.pattern import Pattern
+from ..kernels.placement import Constant
 from .batch import GraphBatch
-from .bridge import array, opaque_to_compiler, refuse_second_derivatives, run, tensors, widened
+from .bridge import array, on_host, opaque_to_compiler, refuse_second_derivatives, run, tensor_of, tensors, widened
 from .features import Features, as_features, realize
 from .graph_input import count_nodes
 
@@ -30,20 +32,20 @@ class Groups:
     """
 
     def __init__(self, labels: ArrayLike, n_groups: int | None = None) -> None:
-        self.labels = whole_numbers(labels, "The group numbers")
+        self.labels = whole_numbers(on_host(labels), "The group numbers")
         self.labels.flags.writeable = False
         needed = count_groups(self.labels)
         if n_groups is not None and n_groups < needed:
             raise ValueError(f"n_groups is {n_groups:,}, but a node is in group {needed - 1:,}.")
         self.n_nodes, self.n_groups = len(self.labels), needed if n_groups is None else n_groups
         self.sizes = np.bincount(self.labels, minlength=self.n_groups)
-        self._divisors = np.maximum(self.sizes, 1)[:, None].astype(np.float32)
+        self._divisors = Constant(np.maximum(self.sizes, 1)[:, None].astype(np.float32))
         members = np.argsort(self.labels, kind="stable")
         self.pattern = Pattern(np.append(0, self.sizes.cumsum()), members, (self.n_groups, self.n_nodes))
 
-    def scaled(self, sums: np.ndarray, kind: Reduce) -> np.ndarray:
+    def scaled(self, sums: Block, kind: Reduce) -> Block:
         """Sums as they are, or as means."""
-        return sums / self._divisors if kind == "mean" else sums
+        return sums / self._divisors.beside(sums) if kind == "mean" else sums
 
 
 @opaque_to_compiler
@@ -101,9 +103,9 @@ class _Reduce(torch.autograd.Function):
         parts = [maxima if kind == "max" else groups.scaled(sums, kind) for kind in kinds]
         ctx.settings = groups, kinds, (groups.n_groups, x.shape[1] // max(channels, 1), channels)
         if len(parts) > 1:
-            stacked = np.stack([part.reshape(ctx.settings[2]) for part in parts], axis=2)
+            stacked = concatenate([part.reshape(ctx.settings[2]) for part in parts], axis=2)
             parts = [stacked.reshape(groups.n_groups, len(kinds) * x.shape[1])]
-        out = torch.from_numpy(parts[0])
+        out = tensor_of(parts[0])
         ctx.save_for_backward(
             *((None, None) if maxima is None else (x, out if len(kinds) == 1 else tensors(maxima)[0]))
         )
@@ -122,4 +124,4 @@ class _Reduce(torch.autograd.Function):
                 to_sums = groups.scaled(part, kind) + (0 if to_sums is None else to_sums)
         x, maxima = map(array, ctx.saved_tensors)
         to_x = reductions.reduce_backward(groups.pattern, x, maxima, to_sums, to_maxima)
-        return torch.from_numpy(to_x), None, None, None
+        return tensor_of(to_x), None, None, None

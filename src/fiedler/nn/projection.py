@@ -1,19 +1,15 @@
-"""The products of a layer's input with its weights, forward and backward, on NumPy arrays."""
+"""The products of a layer's input with its weights, forward and backward, outside autograd."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ..kernels import dense, sparse
-from ..kernels.blocks import allocate
+from ..kernels.devices import Block, allocate_like
 from ..kernels.dropout import IDENTITY, Mask, activate, activate_backward
 from ..kernels.pattern import Pattern
+from ..kernels.placement import is_row_major, piece_size
 
-# A dense input is taken in pieces of this many values, which stay in the cache from one product to the next.
-PIECE_SIZE = 1 << 19
-
-Blocks = Sequence[Any]  # An array for each term, or None where a term is left out.
+Blocks = Sequence[Any]  # A block for each term, or None where a term is left out.
 
 
 class Projection(NamedTuple):
@@ -26,12 +22,12 @@ class Projection(NamedTuple):
     activation: int = IDENTITY
     mask: Mask = Mask()
 
-    def forward(self, x: np.ndarray, weights: Blocks, bias: np.ndarray | None = None) -> list[Any]:
+    def forward(self, x: Block, weights: Blocks, bias: Block | None = None) -> list[Any]:
         """`x @ weight + bias` for each weight of shape `(in, out)`."""
         if self.pattern is not None:
             values = self._activated(x, self.mask)
             return [None if w is None else sparse.step(self.pattern, values, w, bias=bias) for w in weights]
-        outs = [None if w is None else allocate(len(x), w.shape[1], x.dtype) for w in weights]
+        outs = [None if w is None else allocate_like(x, len(x), w.shape[1]) for w in weights]
         used = [(w, out) for w, out in zip(weights, outs, strict=True) if out is not None]
         for rows, mask in self._pieces(x):
             piece = self._activated(x[rows], mask)
@@ -40,8 +36,8 @@ class Projection(NamedTuple):
         return outs
 
     def backward(
-        self, x: np.ndarray, weights: Blocks, gradients: Blocks, wants_x: bool, wants_weights: Sequence[bool]
-    ) -> tuple[np.ndarray | None, list[Any]]:
+        self, x: Block, weights: Blocks, gradients: Blocks, wants_x: bool, wants_weights: Sequence[bool]
+    ) -> tuple[Block | None, list[Any]]:
         """The gradients to x and to each weight, from those to the products."""
         used = [(g, w) for g, w in zip(gradients, weights, strict=True) if w is not None and wants_x]
         wanted = [g if wants else None for g, wants in zip(gradients, wants_weights, strict=True)]
@@ -50,17 +46,19 @@ class Projection(NamedTuple):
             to_weights = [None if g is None else sparse.transposed_product(self.pattern, values, g) for g in wanted]
             if not used:
                 return None, to_weights
-            to_values = np.sum([sparse.sampled_product(self.pattern, *pair) for pair in used], axis=0)
+            to_values = sum(sparse.sampled_product(self.pattern, *pair) for pair in used)
             return activate_backward(to_values, values, self.activation, self.mask), to_weights
 
-        to_x = allocate(len(x), x.shape[1], x.dtype) if used else None
+        to_x = allocate_like(x, *x.shape) if used else None
         totals: list[Any] = [None] * len(weights)
         for rows, mask in self._pieces(x):
             piece = self._activated(x[rows], mask)
             for k, gradient in enumerate(wanted):
                 if gradient is not None:
                     part = _to_weight(piece, gradient[rows], weights[k])
-                    totals[k] = part if rows.start == 0 else np.add(part, totals[k], out=part)
+                    if rows.start:
+                        part += totals[k]
+                    totals[k] = part
             if to_x is not None:
                 to_piece = to_x[rows]
                 for k, (gradient, weight) in enumerate(used):
@@ -73,18 +71,18 @@ class Projection(NamedTuple):
     def _changes_input(self) -> bool:
         return self.activation != IDENTITY or self.mask.scale != 1
 
-    def _activated(self, x: np.ndarray, mask: Mask) -> np.ndarray:
+    def _activated(self, x: Block, mask: Mask) -> Block:
         return activate(x, self.activation, mask) if self._changes_input else x
 
-    def _pieces(self, x: np.ndarray) -> Iterator[tuple[slice, Mask]]:
+    def _pieces(self, x: Block) -> Iterator[tuple[slice, Mask]]:
         """Rows, and the mask as it applies from there on. Wide inputs still get enough rows to share out."""
-        step = max(PIECE_SIZE // x.shape[1], 4096)
+        step = max(piece_size(x) // x.shape[1], 4096)
         for first in range(0, max(len(x), 1), step):
             yield slice(first, first + step), self.mask.skip(first * x.shape[1])
 
 
-def _to_weight(x: np.ndarray, gradient: np.ndarray, weight: np.ndarray) -> np.ndarray:
+def _to_weight(x: Block, gradient: Block, weight: Block) -> Block:
     """`x.T @ gradient`. One that is larger than x is made in the weight's own layout, which spares autograd a copy."""
-    if len(x) < weight.shape[1] and not weight.flags.c_contiguous:
+    if len(x) < weight.shape[1] and not is_row_major(weight):
         return dense.transposed_product(gradient, x).T
     return dense.transposed_product(x, gradient)

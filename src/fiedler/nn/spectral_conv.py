@@ -1,7 +1,6 @@
 """The layer of the spectral CNN (Bruna, Zaremba, Szlam and LeCun, 2014)."""
 
 import math
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,10 +9,12 @@ from torch import Tensor, nn
 
 from ..graph import Graph
 from ..kernels import dense
+from ..kernels.devices import Block
+from ..kernels.placement import Constant
 from ..spectral import fourier_basis
 from ..spectral.memory import check_memory
 from ..spectral.signals import check_count
-from .bridge import opaque_to_compiler
+from .bridge import opaque_to_compiler, placed
 from .convolution import linear
 from .features import Features, realize, unpack
 from .fixed_map import apply_map, laid_out_like
@@ -92,13 +93,13 @@ class SpectralConv(Layer):
         elif self.form == "spline" and n_signals > 1 and n_signals * self.n_knots >= self.lin.in_channels:
             # A matrix for each frequency is then smaller than the batch projected to every knot.
             by_knot = self.lin.weight.view(self.n_knots, self.out_channels, -1).permute(2, 1, 0).flatten(0, 1)
-            matrices = linear(modes.splines(self.n_knots), by_knot).unflatten(1, (-1, self.out_channels))
+            matrices = linear(modes.splines(self.n_knots, values), by_knot).unflatten(1, (-1, self.out_channels))
             spectrum = _mix(modes.transform(x), matrices)
         else:
             x = modes.transform(x) if self.lin.in_channels < self.lin.out_channels else x
             spectrum = linear(x, self.lin.weight)
             spectrum = spectrum if self.lin.in_channels < self.lin.out_channels else modes.transform(spectrum)
-            gains = self.filter if self.form == "shared" else modes.splines(self.n_knots)
+            gains = self.filter if self.form == "shared" else modes.splines(self.n_knots, values)
             spectrum = (spectrum.unflatten(-1, (-1, self.out_channels)) * gains[..., None]).sum(-2)
         out = laid_out_like(values, modes.inverse(spectrum))
         return out if self.bias is None else out + self.bias
@@ -128,25 +129,29 @@ class Modes:
 
     def __init__(self, values: np.ndarray, vectors: np.ndarray) -> None:
         self.values, self.vectors = values, vectors
-        self._times, self._transposed_times = (
-            partial(f, self.vectors) for f in (dense.product, dense.transposed_product)
-        )
-        self._splines: dict[int, np.ndarray] = {}
+        self._vectors, self._splines = Constant(vectors), dict[int, Constant]()
+
+    def _times(self, block: Block) -> Block:
+        return dense.product(self._vectors.beside(block), block)
+
+    def _transposed_times(self, block: Block) -> Block:
+        return dense.transposed_product(self._vectors.beside(block), block)
 
     def transform(self, x: Features) -> Tensor:
         x = realize(x)
         if isinstance(x, SparseMatrix):  # U' X is the transpose of a sparse product.
-            return linear(x.transposed(), torch.from_numpy(self.vectors).T).T
+            return linear(x.transposed(), placed(self._vectors, x.values).T).T
         return apply_map(x, self._transposed_times, self._times)
 
     def inverse(self, spectrum: Tensor) -> Tensor:
         return apply_map(spectrum, self._times, self._transposed_times)
 
-    def splines(self, n_knots: int) -> Tensor:
+    def splines(self, n_knots: int, like: Tensor) -> Tensor:
         """`(k, n_knots)` clamped cubic B-splines at the eigenvalues. Each row sums to 1, the last included."""
         if n_knots not in self._splines:
             from scipy.interpolate import BSpline  # Slow to import, and needed only here.
 
             knots = np.pad(np.linspace(0, self.values[-1] or 1.0, n_knots - 2), 3, mode="edge")
-            self._splines[n_knots] = BSpline.design_matrix(self.values, knots, 3).toarray().astype(self.vectors.dtype)
-        return torch.from_numpy(self._splines[n_knots])
+            design = BSpline.design_matrix(self.values, knots, 3).toarray()
+            self._splines[n_knots] = Constant(design.astype(self.vectors.dtype))
+        return placed(self._splines[n_knots], like)

@@ -1,12 +1,14 @@
 """The graph Fourier transform."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
 from ..graph.graph import Laplacian
+from ..kernels.devices import check_device
 from .eigen import Spectrum
 from .laplacians import root_degrees
 from .signals import as_block, as_signals, by_row, check_count, check_number
@@ -57,7 +59,12 @@ class FourierBasis:
 
 
 def fourier_basis(
-    graph: Graph, k: int | None = None, laplacian: Laplacian = "combinatorial", *, tol: float = 1e-8
+    graph: Graph,
+    k: int | None = None,
+    laplacian: Laplacian = "combinatorial",
+    *,
+    tol: float = 1e-8,
+    device: Any = "cpu",
 ) -> FourierBasis:
     """All eigenpairs L u = lambda u, or the k lowest, with every copy of a repeated eigenvalue.
 
@@ -68,16 +75,19 @@ def fourier_basis(
     and below lambda / 100,000, as far as float64 allows. Otherwise it raises `ConvergenceError`. A basis that
     would not fit in memory raises `MemoryError` before any work.
 
+    With `device="cuda"`, the iteration for a few eigenpairs of a large component runs there. The results are arrays.
+
     Examples
     --------
     >>> import fiedler as fd
     >>> fd.fourier_basis(fd.generators.ring(4), k=3).eigenvalues.round(6)
     array([0., 2., 2.])
     """
+    device = check_device(device)
     k = graph.n_nodes if k is None else check_count("k", k)
     if k > graph.n_nodes:
         raise ValueError(f"k is {k:,}, but a graph of {graph.n_nodes:,} nodes has only that many eigenpairs.")
-    spectrum = Spectrum(graph, laplacian, check_number("tol", tol, positive=True))
+    spectrum = Spectrum(graph, laplacian, check_number("tol", tol, positive=True), device)
     n_null = min(k, len(spectrum.sizes))
     values, vectors = spectrum.lowest(n_null, k - n_null)
     weights = root_degrees(graph) ** 2 if laplacian == "random-walk" else None

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from ..graph import Graph, Operator
+from ..kernels.devices import Block
+from ..kernels.placement import Constant, as_type
 from .filters import Filter
 from .filters.plan import plan
 from .signals import BlockMap
@@ -29,13 +31,13 @@ def kernel_map(graph: Graph, one: Filter, threshold: float, dtype: np.dtype, zer
     tol = float(np.clip(threshold, 200 * np.finfo(dtype).eps, 1e-3))
     polynomial = plan(graph, one.column, dtype, "normalized", tol)
 
-    def apply(block: np.ndarray) -> np.ndarray:
-        return polynomial.analyze(block)[:, :, 0].astype(dtype, copy=False)
+    def apply(block: Block) -> Block:
+        return as_type(polynomial.analyze(block)[:, :, 0], dtype)
 
     if not zero_diagonal:
         return apply
-    diagonal = _diagonal(apply, graph, dtype)[:, None]
-    return lambda block: apply(block) - diagonal * block
+    diagonal = Constant(_diagonal(apply, graph, dtype)[:, None])
+    return lambda block: apply(block) - diagonal.beside(block) * block
 
 
 def is_sparse(graph: Graph, one: Filter, threshold: float) -> bool:

@@ -12,10 +12,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 
-import numpy as np
-
 from ..graph import Operator
-from ..kernels.blocks import allocate
+from ..kernels.devices import Block, allocate_like
+from ..kernels.placement import multiply
 
 Basis = Sequence[tuple[float, float, float]]
 
@@ -27,7 +26,7 @@ def chebyshev_basis(degree: int, interval: tuple[float, float] = (-1.0, 1.0)) ->
     return [(2 * a, 2 * b, -1.0) if k else (a, b, 0.0) for k in range(degree)]
 
 
-def expand(operator: Operator, basis: Basis, x: np.ndarray) -> Iterator[np.ndarray]:
+def expand(operator: Operator, basis: Basis, x: Block) -> Iterator[Block]:
     """Yield P_0 x, P_1 x, and so on."""
     previous = None
     yield x
@@ -39,10 +38,10 @@ def expand(operator: Operator, basis: Basis, x: np.ndarray) -> Iterator[np.ndarr
 def combine(
     operator: Operator,
     basis: Basis,
-    terms: Iterable[np.ndarray | None],
-    bias: np.ndarray | None = None,
-    gains: np.ndarray | None = None,
-) -> Iterator[np.ndarray]:
+    terms: Iterable[Block | None],
+    bias: Block | None = None,
+    gains: Block | None = None,
+) -> Iterator[Block]:
     """Yield Clenshaw's partial sums. The last is `bias + sum of P_k (term k)`.
 
     The terms come from the highest degree down, and are overwritten. Any but the highest may be None, for
@@ -54,7 +53,7 @@ def combine(
     if total is None:
         raise ValueError("The term of the highest degree must be given.")
     if gains is not None:
-        total = np.multiply(total, gains[-1], out=allocate(len(total), total.shape[1], total.dtype))
+        total = multiply(total, gains[-1])
     yield total
     for k, addend in zip(reversed(range(len(basis))), remaining, strict=False):
         a, b, next_c = basis[k]
@@ -64,11 +63,12 @@ def combine(
         yield total
 
 
-def series(operator: Operator, basis: Basis, coefficients: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """The sum of `coefficients[k] * P_k x`. They are `(degree + 1, 1)`, or have a column for each signal."""
-    gains = np.broadcast_to(coefficients, (len(basis) + 1, x.shape[1])).astype(x.dtype, order="C")
+def series(operator: Operator, basis: Basis, coefficients: Block, x: Block) -> Block:
+    """The sum of `coefficients[k] * P_k x`. They lie where x does, with one column or one for each signal."""
+    gains = allocate_like(x, len(basis) + 1, x.shape[1])
+    gains[:] = coefficients
     return last(combine(operator, basis, repeat(x), gains=gains))
 
 
-def last(blocks: Iterable[np.ndarray]) -> np.ndarray:
+def last(blocks: Iterable[Block]) -> Block:
     return deque(blocks, maxlen=1)[0]

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..graph import Graph
 from ..graph.matrices import float_type
+from ..kernels.devices import Block, beside, check_device, to_host
+from ..kernels.placement import as_type, device_of, dtype_of, moved
 
-BlockMap = Callable[[np.ndarray], np.ndarray]
+BlockMap = Callable[[Block], Block]
 
 
 def as_signals(x: ArrayLike, n_rows: int, rows: str = "node", allow_nan: bool = False) -> np.ndarray:
@@ -29,14 +32,29 @@ def as_signals(x: ArrayLike, n_rows: int, rows: str = "node", allow_nan: bool = 
     return signals
 
 
-def as_block(signals: np.ndarray) -> np.ndarray:
+def placed_signals(x: Any, graph: Graph, device: Any) -> Block:
+    """`as_signals` for a graph, as a block on the device. With None that is where x is."""
+    device = device_of(x) if device is None else check_device(device)
+    graph._check_device(device)
+    if device_of(x) == "cpu":
+        return moved(as_signals(x, graph.n_nodes), device)
+    if x.requires_grad:
+        raise ValueError("Filters pass on no gradient. Detach the signals, or use fd.nn.FilterLayer.")
+    signals = as_type(x, float_type(dtype_of(x), "signal"))
+    if signals.shape[:1] != (graph.n_nodes,) or not signals.isfinite().all():
+        as_signals(to_host(signals), graph.n_nodes)  # It words the error.
+    return moved(signals, device)
+
+
+def as_block(signals: Block) -> Block:
     """`(n_rows, width)`, with a column for each signal."""
     return signals.reshape(len(signals), math.prod(signals.shape[1:]))
 
 
-def by_row(factors: np.ndarray, signals: np.ndarray) -> np.ndarray:
+def by_row(factors: np.ndarray, signals: Block) -> Block:
     """Each row of the signals times its factor, in the signals' dtype."""
-    return (signals.T * factors.astype(signals.dtype, copy=False)).T
+    column = factors.astype(dtype_of(signals), copy=False).reshape(-1, *[1] * (signals.ndim - 1))
+    return signals * beside(column, signals)
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from ...kernels.devices import check_device
 from .. import model_file
 from ..fitted import FittedOnSignals
 from .base import Classifier, Estimator
@@ -30,8 +31,8 @@ def estimator_for(unit: str, task: str) -> type[Estimator]:
     raise ValueError(f"There is no model for the {task} of {unit}s.")
 
 
-def load_model(path: str | os.PathLike[str]) -> Any:
-    """The estimator in a file that `save` wrote. Loading runs no code from the file.
+def load_model(path: str | os.PathLike[str], device: Any = "cpu") -> Any:
+    """The estimator in a file that `save` wrote on any device, to predict on this one. Loading runs no code from the file.
 
     Examples
     --------
@@ -41,9 +42,11 @@ def load_model(path: str | os.PathLike[str]) -> Any:
     >>> fd.load_model(path).score(data) > 0.8
     True
     """
+    place = check_device(device)
     fitted, origin = model_file.read(Path(path))
+    fitted.move(place)
     settings = {name: value for name, value in vars(fitted.recipe).items() if name in origin.chosen}
     if isinstance(fitted, FittedOnSignals):
         settings["graph"] = fitted.graph
     estimator = estimator_for(origin.unit, origin.task)
-    return estimator(fitted.model, random_state=origin.random_state, **settings)._adopt(fitted)
+    return estimator(fitted.model, random_state=origin.random_state, device=device, **settings)._adopt(fitted)

@@ -13,6 +13,7 @@ import torch
 
 from ...data import FeatureEncoder, Labelled
 from ...data.external import ExternalNodes
+from ...kernels.devices import check_device
 from ...models import default_model, recipe_for
 from .. import metrics, model_file
 from ..checkpoints import EVERY_SECONDS, Checkpoints, checksum
@@ -38,8 +39,7 @@ class Estimator(ABC):
         self.model = default_model(self.data_type.unit, settings) if model is None else model
         self.random_state, self.device, self.settings = random_state, device, settings
         self._named_model = model
-        if str(device) != "cpu":
-            raise ValueError(f"The device {device!r} is not supported: fiedler runs on the CPU.")
+        check_device(device)
         if random_state is not None and not (isinstance(random_state, Integral) and 0 <= random_state < 2**63):
             raise ValueError(f"random_state must be None or a whole number from 0 to 2**63 - 1, not {random_state!r}.")
         recipe_for(self.model, None, settings, self.data_type.unit)
@@ -84,12 +84,13 @@ class Estimator(ABC):
             raise TypeError(f"on_epoch must be a function. The labels belong in the {type(data).__name__}.")
         if isinstance(data, ExternalNodes):
             data.check_model(self.model, recipe)
+            data.check_device(str(self.device))
         saved = (
             None
             if checkpoint is None
             else Checkpoints(Path(checkpoint), self._identity(data, recipe), checkpoint_every)
         )
-        job = Job(self.model, recipe, self.settings, data, self._target.fit(data), on_epoch, saved)
+        job = Job(self.model, recipe, self.settings, data, self._target.fit(data), on_epoch, saved, str(self.device))
         seed = int(torch.randint(2**62, ())) if self.random_state is None else int(self.random_state)
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
             torch.default_generator.manual_seed(seed)
@@ -129,6 +130,7 @@ class Estimator(ABC):
         if not isinstance(data, ExternalNodes):
             return fitted.outputs(data)
         data.check_model(self.model, fitted.recipe)
+        data.check_device(str(self.device))
         return data.outputs_of(fitted)
 
     def _identity(self, data: Any, recipe: Any) -> dict[str, Any]:

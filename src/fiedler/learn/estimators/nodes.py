@@ -49,7 +49,8 @@ class NodeClassifier(NodeEstimator, Classifier):
         By default "auto", which tries several and averages the best. It takes `time_budget=` in seconds.
     random_state : int, optional
         The same seed gives the same result. By default a seed is drawn from PyTorch's generator.
-    device : "cpu"
+    device : "cpu", "cuda" or "cuda:N"
+        Where networks train and predict. Results are NumPy arrays, and label propagation stays on the CPU.
     **settings
         Changes to the published recipe, such as `hidden`, `dropout`, `lr`, `max_epochs` or
         `early_stopping=False`. `fd.models.Recipe` describes them.

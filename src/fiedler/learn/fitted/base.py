@@ -29,6 +29,7 @@ class Job(NamedTuple):
     target: Target
     on_epoch: OnEpoch = None
     checkpoints: Checkpoints | None = None
+    device: str = "cpu"
 
     def adapted(self, changes: Mapping[str, Any]) -> Any:
         """The recipe with changes that suit the data, wherever the user has not chosen."""
@@ -66,6 +67,11 @@ class Fitted(ABC):
         """The one model that answers for this one."""
         return self
 
+    def move(self, device: str) -> None:
+        """Predict on this device from now on."""
+        if network := getattr(self, "network", None):
+            network.to(device)
+
     def applies_to(self, data: Any) -> bool:
         """Whether it should take part in an average on this data."""
         return True
@@ -87,15 +93,16 @@ class Fitted(ABC):
         """The inverse of `describe`."""
 
 
-def new_network(build: Callable[[], Built]) -> Built:
+def new_network(build: Callable[[], Built], device: str = "cpu") -> Built:
+    """Its weights are drawn on the CPU, so that a seed gives the same start on any device."""
     try:
-        return build().float()
+        return build().float().to(device)
     except RuntimeError as error:  # How PyTorch reports a failed allocation.
         raise MemoryError(f"The network's weights do not fit in memory: {error}") from error
 
 
 def weights_of(network: Trainable) -> Arrays:
-    return {f"network.{name}": tensor.numpy() for name, tensor in network.state_dict().items()}
+    return {f"network.{name}": tensor.numpy(force=True) for name, tensor in network.state_dict().items()}
 
 
 def stored_network(build: Callable[[], Built], recipe: Any, arrays: Arrays) -> Built:

@@ -52,4 +52,4 @@ class FittedInBatches(Fitted):
     @reusing_blocks()
     def _for_all(self, data: Labelled, function: Callable[..., Tensor]) -> np.ndarray:
         inputs, batches = self.inputs(data), in_batches(np.arange(data.n_examples), self.scoring_size)
-        return np.concatenate([function(*inputs(rows)).numpy() for rows in batches])
+        return np.concatenate([function(*inputs(rows)).numpy(force=True) for rows in batches])

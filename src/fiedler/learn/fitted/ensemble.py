@@ -74,6 +74,10 @@ class FittedEnsemble(Fitted):
     def leader(self) -> Fitted:
         return replace(self.members[0].model, reading=self.reading)
 
+    def move(self, device: str) -> None:
+        for member in self.members:
+            member.model.move(device)
+
     def outputs(self, data: NodeData) -> np.ndarray:
         members = [member for member in self.members if member.weight and member.model.applies_to(data)]
         if len(members) < sum(member.weight > 0 for member in self.members):

@@ -22,7 +22,8 @@ class FittedOnGraphs(FittedInBatches):
     @classmethod
     def train(cls, job: Job) -> Self:
         (features, _), recipe = FeatureMap.fit(job.data, job.recipe), job.adapted({})
-        network = new_network(lambda: GRAPH_NETWORKS[job.model](features.n_features, job.target.n_outputs, recipe))
+        sizes = features.n_features, job.target.n_outputs
+        network = new_network(lambda: GRAPH_NETWORKS[job.model](*sizes, recipe), job.device)
         return cls(model=job.model, recipe=recipe, target=job.target, network=network, features=features).trained(job)
 
     @property
@@ -31,10 +32,12 @@ class FittedOnGraphs(FittedInBatches):
 
     def inputs(self, data: GraphData) -> Inputs:
         x, whole = self.features.transform(data, self.reading), GraphBatch.from_joined(data.graph, data.sizes)
+        device = self.network.device
 
         def take(rows: np.ndarray) -> tuple[Any, GraphBatch]:
             batch = whole.take(rows)
-            return as_input(x.take(batch.nodes, axis=0) if isinstance(x, np.ndarray) else x[batch.nodes]), batch
+            own = x.take(batch.nodes, axis=0) if isinstance(x, np.ndarray) else x[batch.nodes]
+            return as_input(own, device), batch
 
         return take
 

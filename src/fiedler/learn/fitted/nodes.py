@@ -47,8 +47,8 @@ class FittedOnNodes(Fitted):
 
         def examples(rows: np.ndarray, network: Network) -> Examples:
             if network.recipe.consistency and rows is data.train:
-                return ConsistentNodes(data.graph, x, rows, encoded(rows), target)
-            return LabelledNodes(data.graph, x, rows, encoded(rows), target, network.reach)
+                return ConsistentNodes(data.graph, x, rows, encoded(rows), target, job.device)
+            return LabelledNodes(data.graph, x, rows, encoded(rows), target, network)
 
         def alternate(trainer: Trainer, validation: Examples | None) -> None:
             expectation_maximization(trainer, data.graph, x, data.train, encoded(data.train), validation)
@@ -65,7 +65,9 @@ class FittedOnNodes(Fitted):
     ) -> Self:
         """Train on what `examples` makes of each split's rows."""
         data, target, recipe = job.data, job.target, job.adapted(adaptations(job.data, features))
-        network = new_network(lambda: NETWORKS[job.model](data.n_features, target.n_outputs, recipe, data.graph))
+        network = new_network(
+            lambda: NETWORKS[job.model](data.n_features, target.n_outputs, recipe, data.graph), job.device
+        )
         training, validation = examples(data.train, network), examples(data.val, network) if len(data.val) else None
         with Trainer(network, job.on_epoch, job.checkpoints) as trainer:
             trainer.run(training, validation, recipe.max_epochs, continues=further_stages is not None)
@@ -77,20 +79,20 @@ class FittedOnNodes(Fitted):
 
     @torch.no_grad()
     def outputs(self, data: NodeData) -> np.ndarray:
-        return self.target.finish(self.network(*self._inputs(data))).numpy()
+        return self.target.finish(self.network(*self._inputs(data))).numpy(force=True)
 
     @torch.no_grad()
     def embed(self, data: NodeData) -> np.ndarray:
         if self.recipe.layers == 1 and not self.recipe.residual:
             raise ValueError("A network of one layer has no hidden activations.")
-        return np.asarray(self.network.embed(*self._inputs(data)))
+        return self.network.embed(*self._inputs(data)).numpy(force=True)
 
     @torch.no_grad()
     def attention(self, data: NodeData) -> tuple[np.ndarray, list[np.ndarray]]:
         if not isinstance(self.network, GAT):
             return super().attention(data)
         edges, weights = self.network.attention(*self._inputs(data))
-        return edges.numpy(), [layer.numpy() for layer in weights]
+        return edges.numpy(force=True), [layer.numpy(force=True) for layer in weights]
 
     def describe(self) -> tuple[Facts, Arrays]:
         facts, arrays = self.features.describe()
@@ -113,7 +115,7 @@ class FittedOnNodes(Fitted):
 
     def _inputs(self, data: NodeData) -> tuple[Any, Graph]:
         graph = self._checked_graph(data.graph)
-        return as_input(self.features.transform(data, self.reading)), graph
+        return as_input(self.features.transform(data, self.reading), self.network.device), graph
 
     def _checked_graph(self, graph: Graph) -> Graph:
         if self.graph is None or graph is self.graph:

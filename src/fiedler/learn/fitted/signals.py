@@ -31,7 +31,9 @@ class FittedOnSignals(FittedInBatches):
     def train(cls, job: Job) -> Self:
         data, recipe = job.data, job.adapted(_for_few_samples(job))
         n_channels, scaler = data.signals.shape[2], _fit_scaler(data, recipe.feature_scaling)
-        network = new_network(lambda: SIGNAL_NETWORKS[job.model](data.graph, n_channels, job.target.n_outputs, recipe))
+        network = new_network(
+            lambda: SIGNAL_NETWORKS[job.model](data.graph, n_channels, job.target.n_outputs, recipe), job.device
+        )
         parts: Facts = {"network": network, "graph": data.graph, "n_channels": n_channels, "scaler": scaler}
         return cls(model=job.model, recipe=recipe, target=job.target, **parts).trained(job)
 
@@ -43,7 +45,8 @@ class FittedOnSignals(FittedInBatches):
 
         def take(rows: np.ndarray) -> tuple[Any]:
             signals = data.signals[rows]
-            return (as_input(self.scaler.transform(signals.reshape(len(rows), -1)).reshape(signals.shape)),)
+            scaled = self.scaler.transform(signals.reshape(len(rows), -1))
+            return (as_input(scaled.reshape(signals.shape), self.network.device),)
 
         return take
 

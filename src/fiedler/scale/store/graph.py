@@ -118,6 +118,12 @@ class StoredGraph(Graph):
     def _component_groups(self) -> np.ndarray:
         return compiled(_roots)(self.indptr, self.indices)
 
+    def _check_device(self, device: str) -> None:
+        if device != "cpu":
+            raise ValueError(
+                f"A store is worked on by the CPU, not by {device}. Use the device cpu, or the original files."
+            )
+
     def _workspace(self) -> AbstractContextManager[None]:
         return nullcontext() if disk_folder() else on_disk(scratch_folder(self.path))
 

@@ -70,6 +70,9 @@ class Store(ExternalNodes):
     def fingerprint(self) -> object:
         return self._checksum
 
+    def check_device(self, device: str) -> None:
+        self.graph._check_device(device)
+
     def check_model(self, model: str, recipe: Any) -> None:
         if model not in ("polynomial", "mlp") or recipe.residual:
             raise ValueError(

@@ -42,8 +42,9 @@ class Piece(NamedTuple):
 class Spectrum:
     """The eigenproblem of a graph. The random-walk Laplacian is solved as the normalised one."""
 
-    def __init__(self, graph: Graph, laplacian: Laplacian, tol: float) -> None:
+    def __init__(self, graph: Graph, laplacian: Laplacian, tol: float, device: str = "cpu") -> None:
         check_laplacian(laplacian)
+        self.device = device
         self.graph, self.tol, self.normalized = graph, tol, laplacian != "combinatorial"
         self.labels = components(graph)
         self.sizes = np.bincount(self.labels)
@@ -101,7 +102,7 @@ class Spectrum:
             adjacency = self.graph.adjacency_view.astype(np.float64, copy=False)
             adjacency = adjacency[nodes[0]][:, nodes[0]] if size < self.graph.n_nodes else adjacency
             try:
-                values, vectors = lowest_eigenpairs(adjacency, matrix, self.normalized, count, self.tol)
+                values, vectors = lowest_eigenpairs(adjacency, matrix, self.normalized, count, self.tol, self.device)
                 return values[None], vectors[None]
             except ConvergenceError:
                 if size > RESCUE_NODES:

@@ -5,6 +5,8 @@ import scipy.sparse
 from scipy.special import eval_chebyt, eval_chebyu
 
 from ...graph import Operator
+from ...kernels.devices import Block, beside, to_host
+from ...kernels.placement import as_type
 from ..factorization import Factorization, has_small_factor
 from ..laplacians import combinatorial_bound
 from ..recurrence import chebyshev_basis, series
@@ -30,19 +32,23 @@ class Corrections:
         self._single = Operator(operator.pattern, (operator.values / self.bound).astype(np.float32))
         self._factorization = Factorization.exact(adjacency) if has_small_factor(adjacency) else None
 
-    def __call__(self, residuals: np.ndarray, values: np.ndarray, active: slice) -> np.ndarray:
+    def __call__(self, residuals: Block, values: np.ndarray, active: slice) -> Block:
         """For the residuals of the `active` vectors, given the current eigenvalues of the whole block."""
         self._rounds += 1
         if self._factorization is None:
             if self.bound < MAX_POLYNOMIAL_RATIO * values[-1] and self._rounds <= MAX_POLYNOMIAL_ROUNDS:
                 return self._filtered(residuals, values / self.bound, active)
             self._factorization = Factorization.approximate(self._adjacency)
+        return beside(self._solved(self._factorization, to_host(residuals)), residuals)
+
+    def _solved(self, factorization: Factorization, residuals: np.ndarray) -> np.ndarray:
+        """On the host, since a triangular solve goes row after row."""
         if self._roots is None:
-            return self._factorization.solve(residuals)
-        solved = self._factorization.solve(np.multiply(residuals, self._roots, out=residuals))
+            return factorization.solve(residuals)
+        solved = factorization.solve(np.multiply(residuals, self._roots, out=residuals))
         return np.multiply(solved, self._roots, out=solved)
 
-    def _filtered(self, residuals: np.ndarray, values: np.ndarray, active: slice) -> np.ndarray:
+    def _filtered(self, residuals: Block, values: np.ndarray, active: slice) -> Block:
         """The change that T_d would make to each vector, where T_d is small on the unwanted eigenvalues.
 
         With eigenvalue t and residual r, (T_d(S) - T_d(t)) x = q(S) r, where q is the divided difference
@@ -55,4 +61,5 @@ class Corrections:
         coefficients = 2 * eval_chebyu(np.arange(degree)[::-1, None], t) / eval_chebyt(degree, t)
         coefficients[0] /= 2
         basis = chebyshev_basis(degree - 1, (cut, 1.0))
-        return series(self._single, basis, coefficients, residuals.astype(np.float32)).astype(np.float64)
+        filtered = series(self._single, basis, beside(coefficients, residuals), as_type(residuals, np.float32))
+        return as_type(filtered, np.float64)

@@ -2,6 +2,7 @@
 
 Each round finds the best vectors in the span of the current ones, their last change, and a correction made
 from their residuals. A random block wider than the answer reaches every copy of a repeated eigenvalue.
+Blocks with a row for each node stay on the device, and the small problems are solved on the host.
 """
 
 import numpy as np
@@ -11,6 +12,8 @@ from threadpoolctl import threadpool_limits
 from ...graph import Operator
 from ...kernels import dense
 from ...kernels.blocks import reusing_blocks
+from ...kernels.devices import Block, beside, copy, to_device, to_host
+from ...kernels.placement import column_dots
 from ..errors import ConvergenceError
 from .corrections import Corrections
 
@@ -27,7 +30,12 @@ def block_size(count: int) -> int:
 
 
 def lowest_eigenpairs(
-    adjacency: scipy.sparse.csr_array, matrix: scipy.sparse.csr_array, normalized: bool, count: int, tol: float
+    adjacency: scipy.sparse.csr_array,
+    matrix: scipy.sparse.csr_array,
+    normalized: bool,
+    count: int,
+    tol: float,
+    device: str,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `count` lowest eigenpairs of the Laplacian `matrix` other than the null vector."""
     # In units of a typical weight, no tolerance depends on the scale and nothing overflows float32.
@@ -35,21 +43,24 @@ def lowest_eigenpairs(
     operator = Operator.from_matrix(matrix if normalized else matrix / unit)
     # The small eigenproblems gain nothing from threads, and idle BLAS threads would spin on our cores.
     with threadpool_limits(1, "blas"), reusing_blocks():
-        values, vectors = _iterate(operator, Corrections(adjacency / unit, operator, normalized, count), count, tol)
+        corrections = Corrections(adjacency / unit, operator, normalized, count)
+        values, vectors = _iterate(operator, corrections, count, tol, device)
     return values if normalized else values * unit, vectors
 
 
-def _iterate(operator: Operator, corrections: Corrections, count: int, tol: float) -> tuple[np.ndarray, np.ndarray]:
+def _iterate(
+    operator: Operator, corrections: Corrections, count: int, tol: float, device: str
+) -> tuple[np.ndarray, np.ndarray]:
     n_nodes, width = operator.shape[0], block_size(count)
-    null = corrections.null_vector[:, None]
-    fresh = np.random.default_rng(0).random((n_nodes, width)) - 0.5
+    null = to_device(corrections.null_vector[:, None], device)
+    fresh = to_device(np.random.default_rng(0).random((n_nodes, width)) - 0.5, device)
     # `basis` has the current vectors and then their last change. `projected` is L in that basis.
-    basis, projected, active = np.empty((n_nodes, 0)), np.empty((0, 0)), slice(0)
+    basis, projected, active = to_device(np.empty((n_nodes, 0)), device), np.empty((0, 0)), slice(0)
 
     for round_number in range(1, MAX_ROUNDS):
         fresh = _orthonormal(fresh, null, basis)
         image = operator.step(fresh)
-        across, within = dense.transposed_product(basis, image), dense.transposed_product(fresh, image)
+        across, within = _overlap(basis, image), _overlap(fresh, image)
         projected = np.block([[projected, across], [across.T, within]])
         values, rotation = np.linalg.eigh(projected)
         # A cluster of near-equal eigenvalues that runs past the block leaves no gap, so take in more of it.
@@ -57,17 +68,17 @@ def _iterate(operator: Operator, corrections: Corrections, count: int, tol: floa
             width = min(block_size(width), len(values), max(MAX_WIDTH, block_size(count)))
         kept = np.hstack([rotation[:, :width], _last_change(rotation, width, active)])
         projected, values, known = kept.T @ projected @ kept, values[:width], basis.shape[1]
-        basis = dense.product(basis, kept[:known])
-        dense.product(fresh, kept[known:], basis, basis)
+        basis = _times(basis, kept[:known])
+        _times(fresh, kept[known:], basis)
 
         vectors = basis[:, :width]
-        residuals = operator.step(vectors, addend=vectors, gain=-values[None])
-        norms = np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
+        residuals = operator.step(vectors, addend=vectors, gain=beside(-values[None], vectors))
+        norms = np.sqrt(to_host(column_dots(residuals, residuals)))
         unsettled = norms > _allowed_residuals(values, tol, ROUNDING * corrections.bound, round_number)
         if not np.isfinite(norms).all():
             break
         if not unsettled[:count].any():
-            return values[:count], vectors[:, :count].copy()
+            return values[:count], to_host(copy(vectors[:, :count]))
         active = slice(int(unsettled.argmax()) // 8 * 8, width)  # Whole registers cost no more than parts.
         fresh = corrections(residuals[:, active], values, active)
     raise ConvergenceError(
@@ -75,6 +86,15 @@ def _iterate(operator: Operator, corrections: Corrections, count: int, tol: floa
         f"is {norms[:count].max():.1e}. They may end inside a tight cluster, so try a larger k, a looser tol, or "
         "the normalised Laplacian."
     )
+
+
+def _overlap(left: Block, right: Block) -> np.ndarray:
+    return to_host(dense.transposed_product(left, right))
+
+
+def _times(block: Block, small: np.ndarray, total: Block | None = None) -> Block:
+    """`block @ small`, added to `total` in place if there is one."""
+    return dense.product(block, beside(small, block), total, total)
 
 
 def _allowed_residuals(values: np.ndarray, tol: float, floor: float, round_number: int) -> np.ndarray:
@@ -91,19 +111,19 @@ def _last_change(rotation: np.ndarray, width: int, active: slice) -> np.ndarray:
     return others @ np.linalg.qr(others[width:].T @ rotation[width:, active])[0]
 
 
-def _orthonormal(block: np.ndarray, *against: np.ndarray) -> np.ndarray:
+def _orthonormal(block: Block, *against: Block) -> Block:
     """An orthonormal basis for what the block adds to the others. Directions lost in rounding are dropped."""
     for attempt in range(4):
         removed = np.zeros(block.shape[1])
         for other in against:
-            overlap = dense.transposed_product(other, block)
-            dense.product(other, -overlap, block, block)
+            overlap = _overlap(other, block)
+            _times(other, -overlap, block)
             removed += np.einsum("ij,ij->j", overlap, overlap)
-        gram = dense.transposed_product(block, block)
+        gram = _overlap(block, block)
         lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
         sizes, directions = np.linalg.eigh(gram / np.outer(lengths, lengths))
         real = sizes > 1e-14 * sizes.max(initial=1)
-        block = dense.product(block, directions[:, real] / np.sqrt(sizes[real]) / lengths[:, None])
+        block = _times(block, directions[:, real] / np.sqrt(sizes[real]) / lengths[:, None])
         # Rounding errors grow by these two factors. While they are small, one pass is enough.
         growth = (1 + (removed / lengths**2).max(initial=0)) / sizes[real].min(initial=1)
         if growth < (100 if attempt else 30):

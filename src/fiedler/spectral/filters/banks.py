@@ -10,8 +10,9 @@ from scipy.special import softmax
 
 from ...graph import Graph
 from ...graph.graph import Laplacian
+from ...kernels.placement import as_type, device_of, dtype_of, moved
 from ..laplacians import eigenvalue_bound
-from ..signals import as_block, as_signals, check_count
+from ..signals import as_block, check_count, placed_signals
 from .chebyshev import Responses
 from .filter import Filter
 from .plan import plan
@@ -23,7 +24,7 @@ MAX_FRAME_RATIO = 1e6
 
 
 class FilterBank:
-    """Several filters g_f, applied together. Each method takes `tol`, `degree` or `exact` as `Filter.apply` does.
+    """Several filters g_f, applied together. Methods take `Filter.apply`'s keywords, and tensors as it does.
 
     Examples
     --------
@@ -45,24 +46,36 @@ class FilterBank:
         return np.stack([one(eigenvalues) for one in self.filters], axis=-1)
 
     def analyze(
-        self, graph: Graph, x: ArrayLike, *, laplacian: Laplacian = "combinatorial", **accuracy: Any
-    ) -> np.ndarray:
+        self, graph: Graph, x: ArrayLike, *, laplacian: Laplacian = "combinatorial", device: Any = None, **accuracy: Any
+    ) -> Any:
         """g_f(L) x for each filter, from `(n_nodes, ...)` to `(n_nodes, ..., n_filters)`."""
-        signals = as_signals(x, graph.n_nodes)
-        ready = plan(graph, self._on(graph, laplacian), signals.dtype, laplacian, **_tighter(signals.dtype, accuracy))
-        return (
-            ready.analyze(as_block(signals)).reshape(*signals.shape, self.n_filters).astype(signals.dtype, copy=False)
-        )
+        signals = placed_signals(x, graph, device)
+        dtype = dtype_of(signals)
+        ready = plan(graph, self._on(graph, laplacian), dtype, laplacian, **_tighter(dtype, accuracy))
+        coefficients = ready.analyze(as_block(signals)).reshape(*signals.shape, self.n_filters)
+        return moved(as_type(coefficients, dtype), device_of(x))
 
     def synthesize(
-        self, graph: Graph, coefficients: ArrayLike, *, laplacian: Laplacian = "combinatorial", **accuracy: Any
-    ) -> np.ndarray:
+        self,
+        graph: Graph,
+        coefficients: ArrayLike,
+        *,
+        laplacian: Laplacian = "combinatorial",
+        device: Any = None,
+        **accuracy: Any,
+    ) -> Any:
         """The sum over f of g_f(L) c_f: the adjoint of `analyze`, and its inverse only for a tight frame."""
-        return self._sum(graph, self._on(graph, laplacian), coefficients, laplacian, accuracy)
+        return self._sum(graph, self._on(graph, laplacian), coefficients, laplacian, device, accuracy)
 
     def reconstruct(
-        self, graph: Graph, coefficients: ArrayLike, *, laplacian: Laplacian = "combinatorial", **accuracy: Any
-    ) -> np.ndarray:
+        self,
+        graph: Graph,
+        coefficients: ArrayLike,
+        *,
+        laplacian: Laplacian = "combinatorial",
+        device: Any = None,
+        **accuracy: Any,
+    ) -> Any:
         """The inverse of `analyze`: synthesis with the dual filters g_f / (sum of g^2). Give the same `laplacian`."""
         responses = self._on(graph, laplacian)
 
@@ -76,7 +89,7 @@ class FilterBank:
                 )
             return values / energy
 
-        return self._sum(graph, duals, coefficients, laplacian, accuracy)
+        return self._sum(graph, duals, coefficients, laplacian, device, accuracy)
 
     def _on(self, graph: Graph, laplacian: Laplacian) -> Responses:
         bound = eigenvalue_bound(graph, laplacian) or 1.0
@@ -88,14 +101,16 @@ class FilterBank:
         responses: Responses,
         coefficients: ArrayLike,
         laplacian: Laplacian,
+        device: Any,
         accuracy: dict[str, Any],
-    ) -> np.ndarray:
-        given = as_signals(coefficients, graph.n_nodes)
+    ) -> Any:
+        given = placed_signals(coefficients, graph, device)
+        dtype, shape = dtype_of(given), tuple(given.shape)
         if given.ndim < 2 or given.shape[-1] != self.n_filters:
-            raise ValueError(f"Expected coefficients of shape (n_nodes, ..., {self.n_filters}), not {given.shape}.")
+            raise ValueError(f"Expected coefficients of shape (n_nodes, ..., {self.n_filters}), not {shape}.")
         blocks = given.reshape(*as_block(given[..., 0]).shape, self.n_filters)
-        ready = plan(graph, responses, given.dtype, laplacian, **_tighter(given.dtype, accuracy))
-        return ready.synthesize(blocks).reshape(given.shape[:-1]).astype(given.dtype, copy=False)
+        ready = plan(graph, responses, dtype, laplacian, **_tighter(dtype, accuracy))
+        return moved(as_type(ready.synthesize(blocks).reshape(shape[:-1]), dtype), device_of(coefficients))
 
 
 def _tighter(dtype: np.dtype, accuracy: dict[str, Any]) -> dict[str, Any]:

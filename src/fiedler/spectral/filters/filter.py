@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from ...graph import Graph
 from ...graph.graph import Laplacian
 from ...graph.matrices import float_type
-from ...kernels.blocks import converted
+from ...kernels.placement import converted, device_of, dtype_of, moved
 from ..memory import check_memory
-from ..signals import as_block, as_signals, check_number
+from ..signals import as_block, check_number, placed_signals
 from .plan import plan
 
 # Columns of a kernel matrix that are computed at a time.
@@ -58,8 +58,11 @@ class Filter:
         tol: float | None = None,
         degree: int | None = None,
         exact: bool = False,
-    ) -> np.ndarray:
+        device: Any = None,
+    ) -> Any:
         """Filter signals `(n_nodes, ...)`. The result has their shape and dtype.
+
+        It is a NumPy array, except that a tensor on a GPU gives a tensor there.
 
         Parameters
         ----------
@@ -70,12 +73,16 @@ class Filter:
         degree : int
             Use a Chebyshev polynomial of this degree, whatever its error.
         exact : bool
-            Use the full eigenbasis, which is then kept with the graph.
+            Use the full eigenbasis, which is then kept with the graph. That runs on the CPU.
+        device : "cpu", "cuda" or "cuda:N"
+            Where to do the work. By default where x is.
         """
-        signals = as_signals(x, graph.n_nodes)
-        ready = plan(graph, self.column, signals.dtype, laplacian or self.default_laplacian, tol, degree, exact)
+        signals = placed_signals(x, graph, device)
+        dtype = dtype_of(signals)
+        ready = plan(graph, self.column, dtype, laplacian or self.default_laplacian, tol, degree, exact)
         with graph._workspace():
-            return converted(as_block(ready.analyze(as_block(signals))), signals.dtype).reshape(signals.shape)
+            filtered = converted(as_block(ready.analyze(as_block(signals))), dtype)
+        return moved(filtered.reshape(signals.shape), device_of(x))
 
     def matrix(
         self,

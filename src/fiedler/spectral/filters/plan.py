@@ -8,7 +8,9 @@ import numpy as np
 from ...graph import Graph, Operator
 from ...graph.graph import Laplacian
 from ...kernels import dense
-from ...kernels.blocks import converted, reusing_blocks, zeros
+from ...kernels.blocks import reusing_blocks
+from ...kernels.devices import Block, beside, to_host, zeros_like
+from ...kernels.placement import Constant, as_type, converted
 from ..errors import ConvergenceError
 from ..fourier import FourierBasis, full_basis
 from ..laplacians import eigenvalue_bound, laplacian_operator
@@ -23,10 +25,10 @@ TERMS_PER_PASS = 8
 
 
 class Plan(Protocol):
-    def analyze(self, block: np.ndarray) -> np.ndarray:
+    def analyze(self, block: Block) -> Block:
         """g_f(L) x for each filter f, from `(n_nodes, width)` to `(n_nodes, width, n_filters)`."""
 
-    def synthesize(self, blocks: np.ndarray) -> np.ndarray:
+    def synthesize(self, blocks: Block) -> Block:
         """The sum over f of g_f(L) x_f, the other way."""
 
 
@@ -56,41 +58,46 @@ def plan(
         if sensitivity * np.finfo(dtype).eps > tol / 2:
             dtype = np.dtype(np.float64)
     steps = chebyshev_basis(len(coefficients) - 1, (0, bound or 1.0))
-    return _Polynomial(laplacian_operator(graph, laplacian, dtype), steps, coefficients.astype(dtype))
+    return _Polynomial(laplacian_operator(graph, laplacian, dtype), steps, Constant(coefficients.astype(dtype)))
 
 
 class _Exact(NamedTuple):
+    """It works on the host, where the eigenbasis is."""
+
     basis: FourierBasis
     gains: np.ndarray  # (n_nodes, n_filters)
 
-    def analyze(self, block: np.ndarray) -> np.ndarray:
-        return self.basis.inverse(self.basis.transform(block)[:, :, None] * self.gains[:, None])
+    def analyze(self, block: Block) -> Block:
+        return beside(self.basis.inverse(self.basis.transform(to_host(block))[:, :, None] * self.gains[:, None]), block)
 
-    def synthesize(self, blocks: np.ndarray) -> np.ndarray:
-        return self.basis.inverse((self.basis.transform(blocks) * self.gains[:, None]).sum(axis=2))
+    def synthesize(self, blocks: Block) -> Block:
+        spectrum = (self.basis.transform(to_host(blocks)) * self.gains[:, None]).sum(axis=2)
+        return beside(self.basis.inverse(spectrum), blocks)
 
 
 class _Polynomial(NamedTuple):
     operator: Operator
     steps: Basis
-    coefficients: np.ndarray  # (degree + 1, n_filters)
+    coefficients: Constant  # (degree + 1, n_filters)
 
     @reusing_blocks()
-    def analyze(self, block: np.ndarray) -> np.ndarray:
-        block, (n_terms, n_filters) = converted(block, self.operator.dtype), self.coefficients.shape
+    def analyze(self, block: Block) -> Block:
+        block, table = converted(block, self.operator.dtype), self.coefficients.beside(block)
+        (n_terms, n_filters), size = table.shape, len(block) * block.shape[1]
         if n_filters == 1:
-            return series(self.operator, self.steps, self.coefficients, block)[:, :, None]
-        out, terms = zeros(block.size, n_filters, block.dtype), expand(self.operator, self.steps, block)
-        stack = zeros(TERMS_PER_PASS, block.size, block.dtype)
+            return series(self.operator, self.steps, table, block)[:, :, None]
+        out, terms = zeros_like(block, size, n_filters), expand(self.operator, self.steps, block)
+        stack = zeros_like(block, TERMS_PER_PASS, size)
         for first in range(0, n_terms, TERMS_PER_PASS):
-            coefficients = self.coefficients[first : first + TERMS_PER_PASS]
+            coefficients = table[first : first + TERMS_PER_PASS]
             for row, term in enumerate(islice(terms, TERMS_PER_PASS)):
                 stack[row] = term.ravel()
             dense.product(stack[: len(coefficients)].T, coefficients, out, out)
         return out.reshape(*block.shape, n_filters)
 
     @reusing_blocks()
-    def synthesize(self, blocks: np.ndarray) -> np.ndarray:
-        flat = blocks.reshape(-1, blocks.shape[2]).astype(self.operator.dtype, copy=False)
-        terms = (dense.product(flat, row[:, None]).reshape(blocks.shape[:2]) for row in self.coefficients[::-1])
+    def synthesize(self, blocks: Block) -> Block:
+        flat = as_type(blocks.reshape(-1, blocks.shape[2]), self.operator.dtype)
+        rows = reversed(list(self.coefficients.beside(blocks)))
+        terms = (dense.product(flat, row[:, None]).reshape(blocks.shape[:2]) for row in rows)
         return last(combine(self.operator, self.steps, terms))

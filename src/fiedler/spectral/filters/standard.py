@@ -10,7 +10,7 @@ from scipy.special import erfc
 from ...graph import Graph
 from ...graph.graph import Laplacian
 from ..laplacians import eigenvalue_bound, root_degrees
-from ..signals import as_signals, by_row, check_number
+from ..signals import by_row, check_number, placed_signals
 from .chebyshev import to_tolerance
 from .filter import Filter
 
@@ -71,12 +71,12 @@ class PageRank(Filter):
     def response(self, eigenvalues: np.ndarray) -> np.ndarray:
         return self.restart / (self.restart + (1 - self.restart) * eigenvalues)
 
-    def apply(self, graph: Graph, x: ArrayLike, *, laplacian: Laplacian | None = None, **accuracy: Any) -> np.ndarray:
+    def apply(self, graph: Graph, x: ArrayLike, *, laplacian: Laplacian | None = None, **accuracy: Any) -> Any:
         if laplacian is not None:
             return super().apply(graph, x, laplacian=laplacian, **accuracy)
         # Probability moves by the transpose of the random-walk Laplacian, which is D L D^-1.
         degrees = root_degrees(graph) ** 2
-        return by_row(degrees, super().apply(graph, by_row(1 / degrees, as_signals(x, graph.n_nodes)), **accuracy))
+        return by_row(degrees, super().apply(graph, by_row(1 / degrees, placed_signals(x, graph, None)), **accuracy))
 
     def matrix(
         self, graph: Graph, threshold: float, *, laplacian: Laplacian | None = None, **accuracy: Any
