@@ -116,14 +116,15 @@ class Simulator(TorchDispatchMode):
         memory = result.untyped_storage()
         for tensor in there:
             if tensor.layout == torch.strided and memory_of(tensor) is memory:
-                return on_storage(tensor.untyped_storage(), result)
+                with torch.inference_mode(tensor.is_inference()):
+                    return on_storage(tensor.untyped_storage(), result)
         storage = torch.UntypedStorage(memory.nbytes(), device=DEVICE)
         storage.memory = memory
         return on_storage(storage, result)
 
 
 class Graph:
-    """Operations with their very memory and numbers. Recording them changes nothing, and a replay runs no other code."""
+    """Operations with their very memory and numbers. Recording changes nothing, and a replay runs no other code."""
 
     def __init__(self, simulator):
         self.simulator, self.steps, self._before = simulator, [], {}

@@ -32,7 +32,7 @@ def estimator_for(unit: str, task: str) -> type[Estimator]:
 
 
 def load_model(path: str | os.PathLike[str], device: Any = "cpu") -> Any:
-    """The estimator in a file that `save` wrote on any device, to predict on this one. Loading runs no code from the file.
+    """The estimator that `save` wrote on any device, to predict on this one. Loading runs no code from the file.
 
     Examples
     --------
