@@ -61,6 +61,10 @@ class Simulator(TorchDispatchMode):
         stays = bool(there) if target is None else torch.device(target).type == DEVICE
         if not (there or stays) or torch.Tag.inplace_view in operation.tags:
             return operation(*arguments, **keywords)
+        if torch.is_inference_mode_enabled():  # Autograd has then not split the operation into basic ones.
+            with self:
+                if (results := operation.decompose(*arguments, **keywords)) is not NotImplemented:
+                    return results
         self._account(operation, arguments, keywords, given, stays)
 
         hidden = {

@@ -31,10 +31,10 @@ NODE_MODELS = {
 
 @pytest.fixture
 def data(planted):
+    """Three rings, on which the validation nodes reach only a part of the graph."""
     rows = np.arange(240)
-    return fd.NodeData(
-        planted.graph.subgraph(rows), planted.features[rows], rows % 3, rows[:30], rows[30:90], rows[90:]
-    )
+    graph = fd.Graph.from_edges(rows, (rows + 3) % 240, 1 + rows % 7)
+    return fd.NodeData(graph, planted.features[rows], rows % 3, rows[:30], rows[30:90], rows[90:])
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_regression_on_dense_features(device, data, tmp_path, rng):
 
 
 def test_auto(device, data, tmp_path):
-    model = fd.NodeClassifier(random_state=0, device=device, max_epochs=1, max_models=2).fit(data)
+    model = fd.NodeClassifier(random_state=0, device=device, max_epochs=1, max_models=2, hidden=4).fit(data)
     model.save(tmp_path / "auto.fiedler")
     for place in ("cpu", device):
         loaded = fd.load_model(tmp_path / "auto.fiedler", place)
