@@ -2,7 +2,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark accuracy study
+.PHONY: demo test lint benchmark accuracy study gpu
 
 demo: .venv/installed
 	$(BIN)/fiedler demo
@@ -21,6 +21,13 @@ benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.analysis
 	$(BIN)/python -m benchmarks.plain
 	$(BIN)/python -m benchmarks.pooling
+
+gpu: .venv/installed
+	$(BIN)/python -c "from fiedler.kernels.devices import check_device; check_device('cuda')"
+	$(BIN)/pytest -q -k cuda tests/kernels
+	FIEDLER_CUDA=torch $(BIN)/pytest -q -k cuda tests/devices
+	FIEDLER_CUDA=triton $(BIN)/pytest -q -k cuda tests/devices
+	$(BIN)/python -m benchmarks.gpu
 
 accuracy: .venv/installed
 	$(BIN)/python -m benchmarks.accuracy

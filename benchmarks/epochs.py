@@ -37,41 +37,46 @@ def settings_for(model, name, epochs):
     return {"max_epochs": epochs, "early_stopping": False, **wider}
 
 
-def fit_ours(model, name, data, epochs):
+def fit_ours(model, name, data, epochs, device="cpu", on_epoch=None):
     """On a copy of the graph, which has prepared nothing yet."""
     data = copy.copy(data)
     data.graph = copy.copy(data.graph)
-    return fd.NodeClassifier(model, random_state=0, **settings_for(model, name, epochs)).fit(data)
+    return fd.NodeClassifier(model, random_state=0, device=device, **settings_for(model, name, epochs)).fit(
+        data, on_epoch
+    )
 
 
-def peer_fit(mode, model, name, data, features):
+def peer_fit(mode, model, name, data, features, device="cpu"):
     """A function of the number of epochs. Making PyG's input tensors is not timed."""
     from . import peer
 
-    x, edges = peer.features_for(mode, features), peer.edges_for(mode, data.graph.adjacency)
+    x, edges = peer.features_for(mode, features, device), peer.edges_for(mode, data.graph.adjacency, device)
 
-    def fit(epochs):
-        peer.fit(mode, model, fd.models.recipe_for(model, name, settings_for(model, name, epochs)), data, x, edges)
+    def fit(epochs, on_epoch=None):
+        recipe = fd.models.recipe_for(model, name, settings_for(model, name, epochs))
+        peer.fit(mode, model, recipe, data, x, edges, on_epoch)
 
     return fit
 
 
-def check_agreement(model, name, data):
+def check_agreement(model, name, data, device="cpu"):
     """Give our trained weights to PyG in each mode, and compare the outputs. Returns the scaled features."""
     from . import peer
 
-    ours = fit_ours(model, name, data, 3)
+    ours = fit_ours(model, name, data, 3, device)
     features = ours.scaler_.transform(data.features)
     for key, weight in ours.network_.state_dict().items():
         if key.endswith("score_bias"):  # PyG has no such parameter.
             weight.zero_()
     state = {key: weight for key, weight in ours.network_.state_dict().items() if "score_bias" not in key}
     for mode in peer.tuned_modes(model, features):
-        network = peer.Network(mode, model, ours.recipe_, data.n_features, data.n_classes).eval()
+        network = peer.Network(mode, model, ours.recipe_, data.n_features, data.n_classes).to(device).eval()
         network.load_state_dict(state)
         with torch.no_grad():
-            scores = network(peer.features_for(mode, features), peer.edges_for(mode, data.graph.adjacency))
-        np.testing.assert_allclose(ours.predict_proba(data), scores.softmax(1), rtol=1e-3, atol=1e-6)
+            scores = network(
+                peer.features_for(mode, features, device), peer.edges_for(mode, data.graph.adjacency, device)
+            )
+        np.testing.assert_allclose(ours.predict_proba(data), scores.softmax(1).cpu(), rtol=1e-3, atol=1e-6)
     return features
 
 

@@ -34,16 +34,16 @@ def tuned_modes(model, features):
     return [Mode(True, *choice) for choice in product(adjacencies, layouts)]
 
 
-def features_for(mode, features):
+def features_for(mode, features, device="cpu"):
     if not scipy.sparse.issparse(features):
-        return torch.from_numpy(features)
+        return torch.from_numpy(features).to(device)
     if not mode.sparse_features:
-        return torch.from_numpy(features.toarray())
-    return torch.sparse_csr_tensor(features.indptr, features.indices, features.data, features.shape)
+        return torch.from_numpy(features.toarray()).to(device)
+    return torch.sparse_csr_tensor(features.indptr, features.indices, features.data, features.shape).to(device)
 
 
-def edges_for(mode, adjacency):
-    edge_index = torch.from_numpy(np.array(adjacency.tocoo().coords, np.int64))
+def edges_for(mode, adjacency, device="cpu"):
+    edge_index = torch.from_numpy(np.array(adjacency.tocoo().coords, np.int64)).to(device)
     return to_torch_csr_tensor(edge_index, size=adjacency.shape) if mode.csr_adjacency else edge_index
 
 
@@ -75,16 +75,16 @@ class Network(torch.nn.Module):
         return self.layers[1](F.dropout(x, self.rate, self.training), edges)
 
 
-def fit(mode, model, recipe, data, x, edges):
+def fit(mode, model, recipe, data, x, edges, on_epoch=None):
     """A training step and a validation pass for each epoch of the recipe."""
-    network = Network(mode, model, recipe, data.n_features, data.n_classes)
+    network = Network(mode, model, recipe, data.n_features, data.n_classes).to(x.device)
     first, last = (layer.parameters() for layer in network.layers)
     groups = [
         {"params": first},
         {"params": last, "weight_decay": recipe.weight_decay * (recipe.decay_on == "all")},
     ]
     optimizer = torch.optim.Adam(groups, recipe.lr, weight_decay=recipe.weight_decay, fused=mode.tuned)
-    labels, train, val = (torch.from_numpy(values) for values in (data.labels, data.train, data.val))
+    labels, train, val = (torch.from_numpy(values).to(x.device) for values in (data.labels, data.train, data.val))
     history = []
     for _ in range(recipe.max_epochs):
         optimizer.zero_grad()
@@ -93,4 +93,6 @@ def fit(mode, model, recipe, data, x, edges):
         with torch.no_grad():
             scores = network.eval()(x, edges)[val]
             history.append((F.cross_entropy(scores, labels[val]).item(), int((scores.argmax(1) == labels[val]).sum())))
+        if on_epoch:
+            on_epoch(history[-1])
     return history

@@ -176,7 +176,9 @@ def simulated(patch):
         if name.startswith("fiedler.") and vars(module).get("check_device") is check_device:
             patch.setattr(module, "check_device", check)
     stream = SimpleNamespace(wait_stream=lambda other: None)
-    cuda = SimpleNamespace(Stream=lambda: stream, current_stream=lambda: stream, stream=nullcontext, device=nullcontext)
+    cuda = SimpleNamespace(
+        Stream=lambda _: stream, current_stream=lambda: stream, stream=nullcontext, device=nullcontext
+    )
     cuda.CUDAGraph, cuda.graph = lambda: Graph(simulator), Graph.recording
     patch.setattr(capture, "cuda", cuda)
     with simulator:

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,9 +10,8 @@ import torch
 from typer.testing import CliRunner
 
 import fiedler as fd
-from fiedler.cli import app
+from fiedler.cli import app, main
 from fiedler.learn import capture
-from tests.support import python
 
 # Each head's input mask is drawn in another order on a device, so gat is compared with the CPU without dropout.
 NODE_MODELS = {
@@ -186,7 +186,7 @@ def test_a_store_refuses_the_device(device, request):
         fd.filters.Heat(1).apply(store.graph, np.ones(store.graph.n_nodes), device=device)
 
 
-def test_a_missing_gpu_is_reported_before_any_work(monkeypatch):
+def test_a_missing_gpu_is_reported_before_any_work(monkeypatch, capsys):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     path = fd.generators.path(3)
     for call in (
@@ -198,5 +198,13 @@ def test_a_missing_gpu_is_reported_before_any_work(monkeypatch):
     ):
         with pytest.raises(ValueError, match="The device cuda was asked for"):
             call()
-    result = python("-m", "fiedler", "train", "missing.csv", "--device", "cuda", CUDA_VISIBLE_DEVICES="")
-    assert (result.returncode, result.stderr[:36]) == (1, "Error: The device cuda was asked for")
+    monkeypatch.setattr("sys.argv", ["fiedler", "train", "missing.csv", "--device", "cuda"])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert capsys.readouterr().err.startswith("Error: The device cuda was asked for")
+
+
+def test_a_full_gpu_gets_a_short_message(monkeypatch):
+    monkeypatch.setattr("fiedler.cli.app", mock.Mock(side_effect=torch.OutOfMemoryError))
+    with pytest.raises(SystemExit, match="The GPU is out of memory"):
+        main()

@@ -1,5 +1,6 @@
 """The command as one of the processes of a `torchrun` job."""
 
+import argparse
 import os
 import sys
 from collections.abc import Iterator
@@ -30,7 +31,7 @@ def job(arguments: list[str]) -> Iterator[None]:
         if are_several():
             if not is_first():
                 stack.enter_context(_silenced())
-            stack.enter_context(fd.ranks.joined(timeout=_timeout()))
+            stack.enter_context(fd.ranks.joined(_device(arguments), _timeout()))
             if arguments and arguments[0] not in COMMANDS and "--help" not in arguments:
                 raise ValueError(
                     f"Only {' and '.join(COMMANDS)} run across ranks. Run {arguments[0]} without torchrun."
@@ -59,6 +60,13 @@ def filtered(chosen: Any, graph: Any, signals: Any, **options: Any) -> Any:
 
 def _describe(share: Any) -> None:
     note(f"{os.environ['WORLD_SIZE']} ranks, with {share.n_cut:,} of {share.n_edges:,} edges between them")
+
+
+def _device(arguments: list[str]) -> str:
+    """The ranks meet before the command line is parsed, and how they meet depends on this option."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--device", nargs="?")
+    return (parser.parse_known_args(arguments)[0].device or "cpu").lower()
 
 
 def _method() -> Any:

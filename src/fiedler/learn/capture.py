@@ -1,6 +1,7 @@
 """An epoch as one CUDA graph. On a small graph, launching the kernels takes longer than running them."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -33,6 +34,12 @@ def is_wanted(device: torch.device) -> bool:
     return device.type == "cuda" and uses_triton()
 
 
+@cache
+def _stream_on(device: torch.device) -> cuda.Stream:
+    """One for all captures, since cuBLAS keeps a workspace for each stream that it has seen."""
+    return cuda.Stream(device)
+
+
 class CapturedEpoch:
     """An epoch that does the same work on the same tensors every time, with the results of the plain one.
 
@@ -43,6 +50,7 @@ class CapturedEpoch:
 
     def __init__(self, epoch: Epoch, device: torch.device) -> None:
         self._epoch, self._device, self._calls = epoch, device, 0
+        self._stream = _stream_on(device)
         self._count, self._factor = (torch.zeros((), dtype=torch.float64, device=device) for _ in range(2))
 
     def __call__(self, count: int, factor: float) -> Figures:
@@ -75,8 +83,7 @@ class CapturedEpoch:
         return figures
 
     def _warm_up(self) -> Figures:
-        """On the stream that will be captured, for which cuBLAS makes a workspace at first use."""
-        self._stream = cuda.Stream()
+        """On the stream that will be captured, so that libraries set themselves up for it beforehand."""
         self._stream.wait_stream(cuda.current_stream())
         with cuda.stream(self._stream):
             figures = self._from_device()

@@ -12,6 +12,9 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
+from ...kernels.devices import Block, check_device
+from ...nn.bridge import tensor_of
+
 Value = TypeVar("Value")
 
 JOIN_SECONDS, SILENT_SECONDS = 120.0, 1800.0
@@ -29,19 +32,34 @@ def joined(device: Any = "cpu", timeout: float = SILENT_SECONDS) -> Iterator[int
 
     An error on any rank ends the block on all, and is raised on rank 0. The others exit with status 1. If rank 0
     cannot be reached, they raise it themselves. A rank that is silent for `timeout` seconds counts as lost.
+
+    With `device="cuda"`, that name then means the GPU of this rank's LOCAL_RANK, and its blocks travel by NCCL.
     """
+    device = check_device(device)
     with _contact("Not all ranks joined the job. Start each with the same WORLD_SIZE, MASTER_ADDR and MASTER_PORT."):
         store, rank, size = next(dist.rendezvous("env://", timeout=timedelta(seconds=min(timeout, JOIN_SECONDS))))
         # torchrun keeps its store when it restarts the ranks.
         store = dist.PrefixStore(f"fiedler{os.environ.get('TORCHELASTIC_RESTART_COUNT', '')}", store)
-        backend = "nccl" if torch.device(device).type == "cuda" else "gloo"
+        backend = "gloo" if device == "cpu" else "cpu:gloo,cuda:nccl"
         dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timedelta(seconds=timeout))
     try:
+        if device != "cpu":
+            torch.cuda.set_device(_own_card(device))
         yield rank
         total(np.zeros(1))  # No rank succeeds unless all do.
     except BaseException as error:
         raise _outcome(error, store, rank, size) from error.__cause__
     dist.destroy_process_group()
+
+
+def _own_card(device: str) -> str:
+    if device == "cuda":
+        return check_device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}")
+    if os.environ.get("LOCAL_WORLD_SIZE", "1") != "1":
+        raise ValueError(
+            f"Ranks cannot share {device}. Give the device cuda, and choose GPUs with CUDA_VISIBLE_DEVICES."
+        )
+    return device
 
 
 def _outcome(error: BaseException, store: Any, rank: int, size: int) -> BaseException:
@@ -97,10 +115,10 @@ def place() -> tuple[int, int]:
     return dist.get_rank(), dist.get_world_size()
 
 
-def total(values: np.ndarray, largest: bool = False) -> np.ndarray:
+def total(values: Block, largest: bool = False) -> Block:
     """The sum over the ranks, or the largest, in place."""
     with _contact():
-        dist.all_reduce(torch.from_numpy(values), dist.ReduceOp.MAX if largest else dist.ReduceOp.SUM)
+        dist.all_reduce(tensor_of(values), dist.ReduceOp.MAX if largest else dist.ReduceOp.SUM)
     return values
 
 
@@ -120,12 +138,10 @@ def from_each(value: Value) -> list[Value]:
 
 
 @contextmanager
-def swapping(outgoing: np.ndarray, sent: list[int], incoming: np.ndarray, received: list[int]) -> Iterator[None]:
+def swapping(outgoing: Block, sent: list[int], incoming: Block, received: list[int]) -> Iterator[None]:
     """Send so many rows to each rank and receive so many from each, while the block runs."""
     with _contact():
-        work = dist.all_to_all_single(
-            torch.from_numpy(incoming), torch.from_numpy(outgoing), received, sent, async_op=True
-        )
+        work = dist.all_to_all_single(tensor_of(incoming), tensor_of(outgoing), received, sent, async_op=True)
     yield
     with _contact():
         work.wait()

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from ...graph import Operator
-from ...kernels.blocks import allocate
-from ...nn.bridge import array, refuse_second_derivatives
+from ...kernels.devices import Block, allocate_like
+from ...kernels.placement import Constant, take_rows
+from ...nn.bridge import array, refuse_second_derivatives, tensor_of
 from . import group
 
 
@@ -27,24 +28,23 @@ class Halo:
         asked = np.empty(sum(self._sent), wanted.dtype)
         with group.swapping(wanted, self._received, asked, self._sent):
             pass
-        self._rows = places[asked].astype(np.intp)
+        self._rows = Constant(places[asked].astype(np.intp))
 
-    def filling(self, halo: np.ndarray, x: np.ndarray) -> AbstractContextManager[None]:
+    def filling(self, halo: Block, x: Block) -> AbstractContextManager[None]:
         """Fetch the halo's rows of x, while the block runs."""
-        outgoing = allocate(len(self._rows), x.shape[1], x.dtype)
-        x.take(self._rows, 0, outgoing, mode="clip")  # The default mode would buffer the output.
+        outgoing = take_rows(x, self._rows)
         self.bytes_sent += outgoing.nbytes
         return group.swapping(outgoing, self._sent, halo, self._received)
 
-    def returned(self, gradient: np.ndarray) -> np.ndarray:
+    def returned(self, gradient: Block) -> Block:
         """The adjoint of appending the halo: each of its rows is added to its owner's."""
         n_own = len(gradient) - self.size
-        incoming = allocate(len(self._rows), gradient.shape[1], gradient.dtype)
-        own = allocate(n_own, gradient.shape[1], gradient.dtype)
+        incoming = allocate_like(gradient, len(self._rows.array), gradient.shape[1])
+        own = allocate_like(gradient, n_own, gradient.shape[1])
         self.bytes_sent += gradient[n_own:].nbytes
         with group.swapping(gradient[n_own:], self._received, incoming, self._sent):
             own[:] = gradient[:n_own]
-        torch.from_numpy(own).index_add_(0, torch.from_numpy(self._rows), torch.from_numpy(incoming))
+        tensor_of(own).index_add_(0, tensor_of(self._rows.beside(own)), tensor_of(incoming))
         return own
 
 
@@ -54,15 +54,15 @@ class AppendHalo(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, halo: Halo, x: Tensor) -> Tensor:
         ctx.halo, own = halo, array(x)
-        out = allocate(len(own) + halo.size, own.shape[1], own.dtype)
+        out = allocate_like(own, len(own) + halo.size, own.shape[1])
         with halo.filling(out[len(own) :], own):
             out[: len(own)] = own
-        return torch.from_numpy(out)
+        return tensor_of(out)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor]:
         refuse_second_derivatives()
-        return None, torch.from_numpy(ctx.halo.returned(array(gradient.contiguous())))
+        return None, tensor_of(ctx.halo.returned(array(gradient.contiguous())))
 
 
 class HaloOperator(Operator):
@@ -82,8 +82,8 @@ class HaloOperator(Operator):
             raise TypeError(f"This rank's operator is for {self.dtype}, not {dtype}.")
         return self
 
-    def step(self, x: np.ndarray, a: float = 1.0, *terms: Any, **options: Any) -> np.ndarray:
-        halo = allocate(self.halo.size, x.shape[1], x.dtype)
+    def step(self, x: Block, a: float = 1.0, *terms: Any, **options: Any) -> Block:
+        halo = allocate_like(x, self.halo.size, x.shape[1])
         with self.halo.filling(halo, x):
             out = super().step(x, a, *terms, **options)
         boundary = out[len(out) - self.cut.shape[0] :]

@@ -20,6 +20,7 @@ from ...learn.stopping import Record
 from ...learn.targets import Numbers, Target, labels_of
 from ...learn.training import OnEpoch, Score, StopTraining
 from ...models import Network
+from ...nn.bridge import array
 from . import group
 from .checkpoints import SharedCheckpoints
 from .features import FeatureShare
@@ -83,8 +84,11 @@ class SharedNodes(ExternalNodes):
     def check_model(self, model: str, recipe: object) -> None:
         check_model(model, recipe)
 
+    def check_device(self, device: str) -> None:
+        """A share can go to any device."""
+
     def train_model(self, job: Job) -> Fitted:
-        check_same("settings", (job.model, job.recipe, job.checkpoints is None))
+        check_same("settings", (job.model, job.recipe, job.checkpoints is None, torch.device(job.device).type))
         torch.default_generator.manual_seed(group.from_each(torch.initial_seed())[0])
         recipe = job.recipe
         scaling: Any = (
@@ -92,7 +96,7 @@ class SharedNodes(ExternalNodes):
         )
         scaler, encoder = self._features.scaler(scaling, recipe.binarize), self.encoder if self.has_features else None
         features = FeatureMap(self.n_features, self.has_features, encoder, scaler, recipe.binarize)
-        x = self._inputs(features)
+        x = self._inputs(features, job.device)
         checkpoints = job.checkpoints and SharedCheckpoints(job.checkpoints)
         job = job._replace(on_epoch=_in_agreement(job.on_epoch), checkpoints=checkpoints)
         fitted = FittedOnNodes.train_on(job, features, lambda rows, _: _SharedExamples(self, x, rows, job.target))
@@ -106,8 +110,8 @@ class SharedNodes(ExternalNodes):
         if self._latest is None or self._latest[0] is not fitted:
             model, self._latest = cast(FittedOnNodes, fitted), None
             self._check_known(model)
-            scores = model.network(self._inputs(model.features), self.graph)
-            self._latest = fitted, self.graph.gather(model.target.finish(scores).numpy())
+            scores = model.network(self._inputs(model.features, model.network.device), self.graph)
+            self._latest = fitted, self.graph.gather(model.target.finish(scores))
         return self._latest[1]
 
     def _check_known(self, model: FittedOnNodes) -> None:
@@ -116,8 +120,8 @@ class SharedNodes(ExternalNodes):
         if model.features.n_features != self.n_features or (theirs or None) != (ours or None) or not same_nodes:
             raise ValueError("The model was fitted on other features. Read the data with the model's own `read`.")
 
-    def _inputs(self, features: FeatureMap) -> Any:
-        return as_input(features.scaler.transform(self._features.compacted(features.binarize)[0]))
+    def _inputs(self, features: FeatureMap, device: Any) -> Any:
+        return as_input(features.scaler.transform(self._features.compacted(features.binarize)[0]), device)
 
     def __repr__(self) -> str:
         return self._describe(n_nodes=self.graph.n_nodes, n_own=len(self.graph.rows), n_features=self.n_features)
@@ -127,13 +131,15 @@ def sum_gradients(module: torch.nn.Module) -> None:
     """After `backward` on every rank, replace each parameter's gradient by its sum over the ranks."""
     gradients = [parameter.grad for parameter in module.parameters() if parameter.grad is not None]
     flat = torch.cat([gradient.reshape(-1) for gradient in gradients])
-    group.total(flat.numpy())
+    group.total(array(flat))
     for gradient, part in zip(gradients, flat.split([one.numel() for one in gradients]), strict=True):
         gradient.copy_(part.view(gradient.shape))
 
 
 class _SharedExamples:
     """The nodes of one split. Each rank scores its own, and all get the score and the gradients of the whole."""
+
+    repeats = False
 
     def __init__(self, data: SharedNodes, x: Any, rows: np.ndarray, target: Target) -> None:
         self.graph, self.x = data.graph, x
@@ -154,7 +160,7 @@ class _SharedExamples:
         if torch.is_grad_enabled():
             (own_loss * self.weight).backward()
             sum_gradients(network)
-        loss, accuracy = group.total(self.weight * np.array([own_loss.item(), own_accuracy])).tolist()
+        loss, accuracy = group.total(self.weight * np.array([own_loss.item(), float(own_accuracy)])).tolist()
         accuracy = accuracy if self.variance is None else 1 - loss / self.variance
         # The gradients are already in place, so the loop's backward pass finds nothing to add.
         yield Score(torch.tensor(loss, dtype=torch.float64, requires_grad=True), accuracy)

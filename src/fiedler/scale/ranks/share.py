@@ -13,7 +13,9 @@ from torch import Tensor
 
 from ...data.labelled import check_is_graph
 from ...graph import Graph, Operator
+from ...kernels.devices import Block, to_host
 from ...kernels.pattern import Pattern
+from ...kernels.placement import device_of, dtype_of
 from ...nn import SparseMatrix
 from ...nn.bridge import run
 from ...nn.edges import Entries, Rule, View
@@ -66,16 +68,18 @@ class Share(View):
         # The largest degree comes last, as that of a further node, for the rules that bound the spectrum by it.
         self.degrees = np.append(graph.degrees[known], graph.degrees.max(initial=0))
 
-    def filter(self, chosen: Filter, x: ArrayLike, **options: Any) -> np.ndarray:
+    def filter(self, chosen: Filter, x: ArrayLike, **options: Any) -> Any:
         """This rank's rows of `chosen.apply(graph, ...)`, from its rows of the signals."""
         if options.get("exact"):
             raise ValueError("The eigenbasis cannot be shared among ranks. Give tol or degree, or use one process.")
-        check_same("signals or options", (np.shape(x)[1:], np.asarray(x).dtype, options))
+        dtype = np.asarray(x).dtype if device_of(x) == "cpu" else dtype_of(x)
+        kind = torch.device(options.get("device") or device_of(x)).type
+        check_same("signals or options", (tuple(np.shape(x)[1:]), dtype, options | {"device": kind}))
         return chosen.apply(self.derived(OwnRows, lambda: OwnRows(self)), x, **options)
 
-    def gather(self, block: np.ndarray) -> np.ndarray:
-        """Every rank's rows, in the order of the whole graph, on every rank."""
-        rank, _ = group.place()
+    def gather(self, block: Block) -> np.ndarray:
+        """Every rank's rows, in the order of the whole graph, on every rank's host."""
+        (rank, _), block = group.place(), to_host(block)
         whole = np.empty((self.n_nodes, *block.shape[1:]), block.dtype)
         for source, count in enumerate(group.from_each(len(self.rows))):
             rows, values = (
