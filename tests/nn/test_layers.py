@@ -251,7 +251,7 @@ def test_second_derivatives_are_refused(layer):
         ((random(12, 3), EDGES.float()), "integers"),
         ((random(12, 3), EDGES.tolist()), "Expected a Graph"),
         ((random(12, 3), path(5)), "graph has 5 nodes"),
-        ((random(12, 3).to("meta"), EDGES), "on the CPU"),
+        ((random(12, 3).to("meta"), EDGES), "weights are on cpu"),
         (
             (torch.sparse_csr_tensor([0] + [1] * 12, [99], [1.0], (12, 3), dtype=torch.float64), EDGES),
             "Malformed",
