@@ -68,6 +68,20 @@ def test_the_iteration_matches_lapack(name, laplacian, monkeypatch):
         check(HARD[name], k, laplacian)
 
 
+def spider(legs, length, spread):
+    """Legs that differ by `spread`, so their eigenvalues come in clusters of one fewer than there are legs."""
+    nodes = np.arange(legs * length)
+    return edges(np.where(nodes % length, nodes, 0), nodes + 1, 1 + spread * (nodes // length))
+
+
+@pytest.mark.parametrize("spread", [0, 1e-9, 1e-6, 1e-4])
+@pytest.mark.parametrize("legs", [3, 5, 6, 19])
+def test_lanczos_alone_finds_every_copy(legs, spread, monkeypatch):
+    monkeypatch.delattr(iteration, "_iterate")
+    for k in (2, 8, 22):
+        check(spider(legs, 600 // legs, spread), k, "combinatorial")
+
+
 @pytest.mark.parametrize("graph", [cube(6), fd.Graph(np.ones((600, 600))), union(*[fd.generators.ring(50)] * 2)])
 def test_a_few_pairs_of_a_small_or_dense_graph(graph):
     check(graph, 7, "combinatorial")

@@ -30,22 +30,23 @@ class Corrections:
         self.null_vector = null / np.linalg.norm(null)
         self.bound = 2.0 if normalized else combinatorial_bound(adjacency)
         self._single = Operator(operator.pattern, (operator.values / self.bound).astype(np.float32))
-        self._factorization = Factorization.exact(adjacency) if has_small_factor(adjacency) else None
+        self.exact = has_small_factor(adjacency)
+        self._factorization = Factorization.exact(adjacency) if self.exact else None
 
     def __call__(self, residuals: Block, values: np.ndarray, active: slice) -> Block:
         """For the residuals of the `active` vectors, given the current eigenvalues of the whole block."""
         self._rounds += 1
-        if self._factorization is None:
-            if self.bound < MAX_POLYNOMIAL_RATIO * values[-1] and self._rounds <= MAX_POLYNOMIAL_ROUNDS:
-                return self._filtered(residuals, values / self.bound, active)
-            self._factorization = Factorization.approximate(self._adjacency)
-        return beside(self._solved(self._factorization, to_host(residuals)), residuals)
+        suits_polynomial = self.bound < MAX_POLYNOMIAL_RATIO * values[-1] and self._rounds <= MAX_POLYNOMIAL_ROUNDS
+        if self._factorization is None and suits_polynomial:
+            return self._filtered(residuals, values / self.bound, active)
+        return beside(self.solve(to_host(residuals)), residuals)
 
-    def _solved(self, factorization: Factorization, residuals: np.ndarray) -> np.ndarray:
-        """On the host, since a triangular solve goes row after row."""
+    def solve(self, block: np.ndarray) -> np.ndarray:
+        """The inverse of the Laplacian, if `exact`. On the host, since a triangular solve goes row after row."""
+        self._factorization = self._factorization or Factorization.approximate(self._adjacency)
         if self._roots is None:
-            return factorization.solve(residuals)
-        solved = factorization.solve(np.multiply(residuals, self._roots, out=residuals))
+            return self._factorization.solve(block)
+        solved = self._factorization.solve(block * self._roots)
         return np.multiply(solved, self._roots, out=solved)
 
     def _filtered(self, residuals: Block, values: np.ndarray, active: slice) -> Block:

@@ -5,23 +5,30 @@ from their residuals. A random block wider than the answer reaches every copy of
 Blocks with a row for each node stay on the device, and the small problems are solved on the host.
 """
 
+import functools
+
 import numpy as np
 import scipy.sparse
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from ...graph import Operator
-from ...kernels import dense
 from ...kernels.blocks import reusing_blocks
-from ...kernels.devices import Block, beside, copy, to_device, to_host
+from ...kernels.devices import beside, copy, to_device, to_host
 from ...kernels.placement import column_dots
 from ..errors import ConvergenceError
 from .corrections import Corrections
+from .lanczos import lanczos_eigenpairs
+from .subspaces import orthonormal, overlaps, times
 
 MAX_ROUNDS, WIDEN_EVERY, MAX_WIDTH = 400, 12, 256
 # A residual must also be this small beside its own eigenvalue, or a long path's would all pass at once.
 RELATIVE_RESIDUAL = 1e-5
 # Residuals cannot fall much below the rounding error of the product.
 ROUNDING = 100 * np.finfo(np.float64).eps
+# Lanczos keeps at most this many times the vectors of a block, which is less than LOBPCG needs.
+LANCZOS_BLOCKS = 10
+# Finding the libraries takes a millisecond.
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 def block_size(count: int) -> int:
@@ -42,9 +49,14 @@ def lowest_eigenpairs(
     unit = float(np.median(adjacency.data))
     operator = Operator.from_matrix(matrix if normalized else matrix / unit)
     # The small eigenproblems gain nothing from threads, and idle BLAS threads would spin on our cores.
-    with threadpool_limits(1, "blas"), reusing_blocks():
+    with _thread_pools().limit(limits=1, user_api="blas"), reusing_blocks():
         corrections = Corrections(adjacency / unit, operator, normalized, count)
-        values, vectors = _iterate(operator, corrections, count, tol, device)
+        found = None
+        if corrections.exact and device == "cpu":
+            allowed = functools.partial(_allowed_residuals, tol=tol, floor=ROUNDING * corrections.bound)
+            limit = LANCZOS_BLOCKS * block_size(count)
+            found = lanczos_eigenpairs(operator, corrections.solve, corrections.null_vector, count, allowed, limit)
+        values, vectors = found or _iterate(operator, corrections, count, tol, device)
     return values if normalized else values * unit, vectors
 
 
@@ -58,9 +70,9 @@ def _iterate(
     basis, projected, active = to_device(np.empty((n_nodes, 0)), device), np.empty((0, 0)), slice(0)
 
     for round_number in range(1, MAX_ROUNDS):
-        fresh = _orthonormal(fresh, null, basis)
+        fresh = orthonormal(fresh, null, basis)
         image = operator.step(fresh)
-        across, within = _overlap(basis, image), _overlap(fresh, image)
+        across, within = overlaps(basis, image), overlaps(fresh, image)
         projected = np.block([[projected, across], [across.T, within]])
         values, rotation = np.linalg.eigh(projected)
         # A cluster of near-equal eigenvalues that runs past the block leaves no gap, so take in more of it.
@@ -68,8 +80,8 @@ def _iterate(
             width = min(block_size(width), len(values), max(MAX_WIDTH, block_size(count)))
         kept = np.hstack([rotation[:, :width], _last_change(rotation, width, active)])
         projected, values, known = kept.T @ projected @ kept, values[:width], basis.shape[1]
-        basis = _times(basis, kept[:known])
-        _times(fresh, kept[known:], basis)
+        basis = times(basis, kept[:known])
+        times(fresh, kept[known:], basis)
 
         vectors = basis[:, :width]
         residuals = operator.step(vectors, addend=vectors, gain=beside(-values[None], vectors))
@@ -88,16 +100,7 @@ def _iterate(
     )
 
 
-def _overlap(left: Block, right: Block) -> np.ndarray:
-    return to_host(dense.transposed_product(left, right))
-
-
-def _times(block: Block, small: np.ndarray, total: Block | None = None) -> Block:
-    """`block @ small`, added to `total` in place if there is one."""
-    return dense.product(block, beside(small, block), total, total)
-
-
-def _allowed_residuals(values: np.ndarray, tol: float, floor: float, round_number: int) -> np.ndarray:
+def _allowed_residuals(values: np.ndarray, tol: float, floor: float, round_number: int = 0) -> np.ndarray:
     """Rounding sometimes holds a residual a few times above its usual floor. In time that is accepted, at first
     only within `tol`."""
     if round_number > 15:
@@ -109,23 +112,3 @@ def _last_change(rotation: np.ndarray, width: int, active: slice) -> np.ndarray:
     """Orthonormal coefficients for how the active vectors moved, at right angles to the new vectors."""
     others = rotation[:, width:]
     return others @ np.linalg.qr(others[width:].T @ rotation[width:, active])[0]
-
-
-def _orthonormal(block: Block, *against: Block) -> Block:
-    """An orthonormal basis for what the block adds to the others. Directions lost in rounding are dropped."""
-    for attempt in range(4):
-        removed = np.zeros(block.shape[1])
-        for other in against:
-            overlap = _overlap(other, block)
-            _times(other, -overlap, block)
-            removed += np.einsum("ij,ij->j", overlap, overlap)
-        gram = _overlap(block, block)
-        lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
-        sizes, directions = np.linalg.eigh(gram / np.outer(lengths, lengths))
-        real = sizes > 1e-14 * sizes.max(initial=1)
-        block = _times(block, directions[:, real] / np.sqrt(sizes[real]) / lengths[:, None])
-        # Rounding errors grow by these two factors. While they are small, one pass is enough.
-        growth = (1 + (removed / lengths**2).max(initial=0)) / sizes[real].min(initial=1)
-        if growth < (100 if attempt else 30):
-            break
-    return block
