@@ -127,6 +127,7 @@ def test_eigenvalues_near_the_rounding_floor_converge():
 
 def test_failure_to_converge_raises(monkeypatch):
     monkeypatch.setattr(iteration, "MAX_ROUNDS", 3)
+    monkeypatch.setattr(iteration, "LANCZOS_BLOCKS", 1)
     check(HARD["hubs"], 8, "combinatorial")  # Small enough for LAPACK to take over.
     with pytest.raises(fd.ConvergenceError, match="did not converge"):
         fd.fourier_basis(fd.generators.grid(100, 100), 8)
