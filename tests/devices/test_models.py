@@ -13,7 +13,7 @@ import fiedler as fd
 from fiedler.cli import app, main
 from fiedler.learn import capture
 
-# Each head's input mask is drawn in another order on a device, so gat is compared with the CPU without dropout.
+# The heads' masks are drawn in another order on a device, so gat is compared with the CPU without dropout.
 NODE_MODELS = {
     "gcn": ("gcn", {"lr_decay": 0.8}),
     "residual": ("gcn", {"residual": True, "consistency": 1.0}),
