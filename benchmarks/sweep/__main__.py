@@ -11,7 +11,7 @@ from . import inputs
 from .cases import CASES, measure, prepare
 
 # We may take this long. A peer is stopped once it has taken this many times as long as we did, plus some seconds.
-LIMIT, PATIENCE, GRACE = 60, 5, 3
+LIMIT, PATIENCE, GRACE = 40, 3, 1
 
 
 class Worker:
@@ -37,22 +37,34 @@ def cell(worker, case, graph):
     is_first = graph == next(iter(inputs.GRAPHS))
     peers = worker.call(LIMIT, prepare, case, graph)
     try:
-        ours, memory = worker.call(LIMIT, measure, None, is_first or graph == inputs.MEDIUM)
-    except TypeError:
-        return f"over {LIMIT} s", None, None, None
+        measured = peers is not None and worker.call(LIMIT, measure, None, is_first or graph == inputs.MEDIUM)
     except (ValueError, MemoryError, ArithmeticError) as error:
         print(f"{case} on {graph}: {error}", file=sys.stderr)
         return "refused", None, None, None
+    if not measured:
+        return f"over {LIMIT} s", None, None, None
+    ours, memory = measured
     best, limit = None, PATIENCE * ours + GRACE
+    was_stopped = False
     for peer in peers:
         if worker.pool is None:
             worker.call(LIMIT, prepare, case, graph)
         try:
-            if (result := worker.call(2 * limit + 0.5, measure, peer)) and result[0] < limit:
+            result = worker.call(2 * limit + 1, measure, peer)
+            was_stopped |= result is None
+            if result and (best is None or result[0] < limit):
                 best, limit = peer, result[0]
         except Exception as error:  # A peer that fails sets no time.
             print(f"{peer} failed at {case} on {graph}: {error!r:.80}", file=sys.stderr)
-    ratio = "" if not peers else f" ({limit / ours:.1f}x)" if best else " (no peer)"
+    ratio = (
+        ""
+        if not peers
+        else f" ({limit / ours:.1f}x)"
+        if best
+        else f" (over {limit / ours:.0f}x)"
+        if was_stopped
+        else " (peer fails)"
+    )
     return figure(1e3 * ours) + ratio, ours, memory, best
 
 

@@ -27,7 +27,7 @@ def measure(name, may_compile=False):
     before = megabytes("VmRSS")
     first = seconds(work)
     added = megabytes("VmHWM") - before
-    if first > 1.5 and (name or not may_compile):
+    if first > 0.7 and (name or not may_compile):
         return first, added
     second = seconds(work)
-    return min([second, *timeit.repeat(work, number=1, repeat=min(30, int(0.15 / second)))]), added
+    return min([second, *timeit.repeat(work, number=1, repeat=min(30, int(0.1 / second)))]), added

@@ -13,7 +13,7 @@ import scipy.sparse
 import torch
 
 import fiedler as fd
-from fiedler.kernels import runtime
+from fiedler.kernels import cores, runtime
 from tests.support import python, run_code
 
 # Large enough to run on several threads.
@@ -65,7 +65,8 @@ def test_thread_counts_are_left_as_they_were():
 
 
 @needs_threads
-def test_results_do_not_depend_on_the_thread_count(rng):
+def test_results_do_not_depend_on_the_thread_count(rng, monkeypatch):
+    monkeypatch.setattr("fiedler.kernels.runtime.spare_cores", lambda: 2)
     graph = fd.Graph.from_edges(*rng.integers(20_000, size=(2, 80_000)), nodes=np.arange(20_000))
     layer, x = fd.nn.GCNConv(40, 16, bias=False), torch.randn(20_000, 40)
     before, gradients = torch.get_num_threads(), []
@@ -154,3 +155,22 @@ for width in (3, 7, 17, 135):
 print("intact")
 """
     assert run_code(code) == "intact"
+
+
+def test_cores_that_other_programs_hold_are_left_to_them(monkeypatch):
+    looks = iter([(4, 10.0), (4, 10.2), (4, 11.2), (4, 19.0), (4, 19.0)])
+    monkeypatch.setattr(cores, "_used_by_others", lambda: next(looks))
+    spare, counts = cores.SpareCores(), []
+    for now in (0, 1, 2, 2.01, 3, 4):
+        monkeypatch.setattr(cores.time, "monotonic", lambda now=now: now)
+        counts.append(spare())
+    assert counts[1:] == [4, 3, 3, 1, 4]
+    assert counts[0] >= 4
+
+
+def test_a_fit_gives_pytorch_its_threads_back(planted):
+    before, seen = torch.get_num_threads(), []
+    asked = cores.requested_threads()
+    model = fd.NodeClassifier("gcn", max_epochs=1)
+    model.fit(planted, lambda _: seen.append((torch.get_num_threads(), cores.requested_threads())))
+    assert (seen, torch.get_num_threads()) == ([(1, asked)], before)

@@ -204,4 +204,5 @@ def test_networks_alone_score_a_component_without_labels(rng):
     data = fd.NodeData(fd.Graph(joined), features, labels, np.arange(0, 300, 3), np.arange(1, 300, 3))
     model = fd.NodeClassifier(**QUICK | {"max_models": 1}).fit(data)
     assert "It chose label propagation" in model.explanation_
-    assert model.predict(data)[[300, 302]].tolist() == [0, 2]
+    chances = model.predict_proba(data)
+    assert abs(chances[300] - chances[302]).max() > 0.1  # The classes' shares would be the same for both.

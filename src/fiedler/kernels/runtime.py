@@ -14,6 +14,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from .cores import requested_threads, spare_cores
 from .entry import PACKED_BYTES, call, packer
 from .tiles import Tile, register_bytes, tile_for
 
@@ -72,7 +73,7 @@ class Kernel:
         n_rows = rows if isinstance(rows, int) else len(rows) - 1
         units = rows if isinstance(rows, int) else int(rows[-1]) + ROW_COST * n_rows
         worth_threads = n_rows > 1 and units * cost * tile.count >= MIN_PARALLEL_WORK
-        if worth_threads and (threads := _requested_threads()) > 1 and _pool.acquire(blocking=False):
+        if worth_threads and (threads := min(requested_threads(), spare_cores())) > 1 and _pool.acquire(blocking=False):
             try:
                 _run_parallel(variant(arguments, _PACKED_ADDRESS, 0), rows, threads)
             finally:
@@ -141,15 +142,6 @@ def _boundary(indptr: np.ndarray, part: int, parts: int) -> int:
         middle = (low + high) // 2
         low, high = (middle + 1, high) if indptr[middle] + ROW_COST * middle < goal else (low, middle)
     return low
-
-
-def _requested_threads() -> int:
-    """Numba ignores both PyTorch's thread count and OMP_NUM_THREADS, so we pass them on."""
-    threads: int = numba.config.NUMBA_NUM_THREADS
-    if torch := sys.modules.get("torch"):
-        return min(threads, torch.get_num_threads())
-    limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
-    return min(threads, int(limit)) if limit.isdecimal() else threads
 
 
 @functools.cache

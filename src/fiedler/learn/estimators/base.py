@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
@@ -13,6 +14,7 @@ import torch
 
 from ...data import FeatureEncoder, Labelled
 from ...data.external import ExternalNodes
+from ...kernels.cores import threads_for_kernels_only
 from ...kernels.devices import check_device
 from ...models import default_model, recipe_for
 from .. import metrics, model_file
@@ -22,6 +24,8 @@ from ..targets import Classes, Numbers, labels_of
 from ..training import OnEpoch
 
 GRAPH_OPTIONS = "columns", "combine", "variable"
+# Below this, PyTorch's own operations are too short to gain from threads, and stall if a core is busy.
+SMALL_NODES = 100_000
 
 
 class Estimator(ABC):
@@ -92,7 +96,9 @@ class Estimator(ABC):
         )
         job = Job(self.model, recipe, self.settings, data, self._target.fit(data), on_epoch, saved, str(self.device))
         seed = int(torch.randint(2**62, ())) if self.random_state is None else int(self.random_state)
-        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad():
+        is_small = data.unit == "graph" or data.graph.n_nodes < SMALL_NODES
+        threads = threads_for_kernels_only() if is_small else nullcontext()
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad(), threads:
             torch.default_generator.manual_seed(seed)
             fitted = (
                 data.train_model(job) if isinstance(data, ExternalNodes) else kind_of(self.model, data.unit).train(job)
