@@ -98,7 +98,7 @@ def test_a_saved_encoder_reads_other_files(read):
     assert read(columns).encoder != encoder
     np.testing.assert_array_equal(dense(encoder.transform(read(columns).raw_features)), expected)
     np.testing.assert_array_equal(dense(read({**columns, "extra": [1, 2, "?"]}, encoder=encoder).features), expected)
-    with pytest.raises(ValueError, match=r"no column 'team' in .*nodes.csv"):
+    with pytest.raises(ValueError, match=r"no column 'team' in .*nodes.csv(?!.*--features)"):
         read({"age": [1, 2]}, encoder=encoder)
     with pytest.raises(ValueError, match="line 3, column 'age': 'old'"):
         read({"age": [1, "old"], "team": ["red", "red"]}, encoder=encoder)

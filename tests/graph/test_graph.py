@@ -39,6 +39,7 @@ def test_changes_are_recorded():
     assert (graph.changes.merged, graph.changes.self_loops, graph.changes.zero_weights) == (2, 1, 1)
     assert fd.Graph(graph.adjacency).changes.describe() == []
     assert fd.Graph([[0, 1, 1], [1, 0, 0], [0, 0, 0]]).changes.one_way == 1
+    assert fd.Graph.from_edges([0, 0, 0], [0, 0, 1]).changes.describe() == ["dropped 2 self-loop listings"]
 
 
 @pytest.mark.parametrize(("combine", "weight"), [("max", 6), ("min", 1), ("mean", 3), ("sum", 9)])

@@ -206,3 +206,8 @@ def test_networks_alone_score_a_component_without_labels(rng):
     assert "It chose label propagation" in model.explanation_
     chances = model.predict_proba(data)
     assert abs(chances[300] - chances[302]).max() > 0.1  # The classes' shares would be the same for both.
+
+
+def test_evaluate_takes_a_time_budget_to_mean_auto(rough):
+    assert fd.evaluate(rough, runs=1, max_epochs=2).model == "gcn"
+    assert fd.evaluate(rough, runs=1, max_epochs=2, time_budget=0.01).model == "auto"

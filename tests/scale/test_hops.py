@@ -97,3 +97,10 @@ def test_the_commands_and_a_second_store_with_other_columns(fiedler, planted, rn
     assert "cannot run on a store" in run("train store --model gat --out other", 1)[2]
     assert "It is for auto" in run("train store --time-budget 5", 2)[2]
     assert not Path("other").exists()
+
+
+def test_a_store_has_its_own_default_model(planted, store):
+    model = fd.NodeClassifier(max_epochs=2).fit(store)
+    assert model.model == fd.evaluate(store, runs=1, max_epochs=2).model == "polynomial"
+    assert model.predict(store).shape == planted.labels.shape
+    assert model.fit(planted).model == "auto"

@@ -54,7 +54,7 @@ def test_format_1_opens(store):
     for opened in map(fd.open_store, (FORMAT_1, store)):
         assert opened.graph.nodes.tolist() == ["ann", "bob", "cy", "d\u00e9e"]
         assert opened.graph.degrees.tolist() == [2, 2.5, 0.5, 0]
-        assert opened.graph.changes.describe() == ["dropped 1 self-loop"]
+        assert opened.graph.changes.describe() == ["dropped 1 self-loop listing"]
         assert opened.features.ravel().tolist() == [-1, 1, -1, 1]
         assert opened.encoder.columns == ["age"]
         assert (opened.labels.tolist(), opened.class_names, opened.label_name) == ([0, 1, 0, -1], ("A", "B"), "team")

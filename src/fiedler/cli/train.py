@@ -78,9 +78,7 @@ def train(
         model = (model or fd.ranks.SharedNodes.default_model).lower()
         fd.ranks.check_model(model, fd.models.recipe_for(model, None, settings))
     data: Any = ranks.shared(source) if ranks.are_several() else source.store() or source.data()
-    model = (
-        model.lower() if model else getattr(data, "default_model", None) or fd.models.default_model(data.unit, settings)
-    )
+    model = (model or data.default_model or fd.models.default_model(data.unit, settings)).lower()
     # Mistakes are reported before any folder is made.
     if time_budget is not None and model != "auto":
         raise typer.BadParameter(f"It is for auto, and the model here is {model}.", param_hint="--time-budget")

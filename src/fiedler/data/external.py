@@ -1,7 +1,7 @@
 """The seam for nodes that one process cannot hold. `fiedler.scale` fills it in, for a store and for a rank's share."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,9 +15,7 @@ class ExternalNodes(Labelled, ABC):
     """
 
     unit, default_shares = "node", None
-    # The model that the command trains when none is named.
-    default_model: str
-    has_features: bool
+    default_model: ClassVar[str]
     n_features: int
 
     @property

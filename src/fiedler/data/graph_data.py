@@ -47,7 +47,6 @@ class GraphData(Labelled):
 
     unit = "graph"
     encoder: "FeatureEncoder | None" = None
-    raw_features: "RawFeatures | None" = None
 
     def __init__(
         self,

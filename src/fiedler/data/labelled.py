@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from copy import copy
+from functools import cached_property
 from itertools import combinations
-from typing import Any, ClassVar, Self, TypedDict
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,9 @@ from ..graph import Graph
 from ..graph.ids import distinct_ids
 from .labels import Task, checked_labels, is_known
 from .splits import SPLITS, stratified_splits
+
+if TYPE_CHECKING:
+    from .encoding import RawFeatures
 
 SPLIT_NOTE = "Split by"
 
@@ -36,6 +40,10 @@ class Labelled:
     unit: ClassVar[str]
     # The training and validation shares of the split that is drawn if none is given.
     default_shares: ClassVar[tuple[float, float] | None] = (0.8, 0.1)
+    # The model to train when none is named, if the usual one cannot run on this kind of data.
+    default_model: ClassVar[str | None] = None
+    has_features: bool = True
+    raw_features: "RawFeatures | None" = None
     fixed_split: bool
     _shares: tuple[float, float] | None
 
@@ -78,6 +86,11 @@ class Labelled:
     def splits(self) -> dict[str, np.ndarray]:
         """The rows of each split, by name. One that was not given has none."""
         return {"train": self.train, "val": self.val, "test": self.test}
+
+    @cached_property
+    def reading(self) -> dict[str, Any]:
+        """How the files were read, which a fitted model keeps so as to read others alike."""
+        return {} if self.raw_features is None else self.raw_features.reading
 
     def with_splits(
         self, train: ArrayLike | None = None, val: ArrayLike | None = None, test: ArrayLike | None = None

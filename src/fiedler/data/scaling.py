@@ -64,7 +64,7 @@ class FeatureScaler:
 
 def compact(features: Features) -> Features:
     """The same features, sparse or dense by their content and not by how they came."""
-    sample = _sample(features)
+    sample = sampled_rows(features)
     non_zeros = np.count_nonzero(sample if isinstance(sample, np.ndarray) else sample.data)
     if non_zeros <= MAX_SPARSE_DENSITY * sample.shape[0] * sample.shape[1]:
         return scipy.sparse.csr_array(features)
@@ -73,18 +73,18 @@ def compact(features: Features) -> Features:
 
 def are_word_counts(features: Features) -> bool:
     """Whether these are many columns of one unit, mostly zero and never negative."""
-    sample = scipy.sparse.csr_array(_sample(features))
+    sample = scipy.sparse.csr_array(sampled_rows(features))
     return sample.nnz <= sample.shape[0] * sample.shape[1] / 2 and _suitable_method(sample) == "rows"
 
 
-def _sample(features: Features) -> Features:
+def sampled_rows(features: Features) -> Features:
     stride = features.shape[0] // SAMPLE_ROWS
     return features[::stride] if stride > 1 else features
 
 
 def _suitable_method(features: Features) -> Scaling:
     if isinstance(features, np.ndarray):
-        sample = _sample(features)
+        sample = sampled_rows(features)
         spread = sample.std(axis=0, dtype=np.float64)
         is_standard = (spread > 0.25) & (spread < 4) & (abs(sample.mean(axis=0, dtype=np.float64)) < 2 * spread)
         return "none" if is_standard.all() else "columns"

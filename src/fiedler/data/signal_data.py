@@ -47,7 +47,6 @@ class SignalData(Labelled):
     ) -> None:
         check_is_graph(graph)
         self.signals = _checked_signals(_in_node_order(signals, graph), graph.n_nodes)
-        self.reading: dict[str, Any] = {}  # The `options` with which `read_samples` would read other files alike.
         super().__init__(graph, self._checked_ids(ids, len(self.signals)), labels, (train, val, test), **details)
 
     @property

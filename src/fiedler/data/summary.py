@@ -6,7 +6,10 @@ import numpy as np
 
 from ..graph import Graph
 from ..spectral import components
+from .external import ExternalNodes
+from .graph_data import GraphData
 from .labelled import Labelled
+from .node_data import NodeData
 from .signal_data import SignalData
 
 
@@ -37,7 +40,8 @@ def summarize(source: Graph | Labelled) -> dict[str, Any]:
         facts["splits"] = {name: len(rows) for name, rows in source.splits.items()}
         facts["task"], facts["label_name"], facts["notes"] = source.task, source.label_name, list(source.notes)
         facts["class_sizes"] = _class_sizes(source)
-    facts |= {name: getattr(source, name) for name in ("n_features", "has_features") if hasattr(source, name)}
+    if isinstance(source, NodeData | GraphData | ExternalNodes):
+        facts["n_features"], facts["has_features"] = source.n_features, source.has_features
     if isinstance(source, SignalData):
         facts["n_channels"] = source.n_channels
     return facts

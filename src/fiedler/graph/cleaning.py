@@ -29,7 +29,7 @@ class Changes:
     def describe(self) -> list[str]:
         """One phrase for each kind of change that was made."""
         phrases = [
-            (self.self_loops, "dropped {:,} self-loop{}"),
+            (self.self_loops, "dropped {:,} self-loop listing{}"),
             (self.zero_weights, "dropped {:,} listing{} with zero weight"),
             (self.merged, "merged {:,} listing{} of an edge that was already listed"),
             (self.one_way, "made {:,} one-way edge{} undirected"),

@@ -61,7 +61,7 @@ def assess(model: Estimator, data: Labelled) -> Results:
     if len(rows) == 0:
         return results(0, "No labels were held out, so there is nothing to score.", model.history_)
     baselines = dict(model.baselines)
-    if not getattr(data, "has_features", True):
+    if not data.has_features:
         del baselines["features only"]
     if isinstance(data, ExternalNodes):
         baselines = {row: name for row, name in baselines.items() if _can_run(data, name)}
@@ -86,7 +86,7 @@ def assess(model: Estimator, data: Labelled) -> Results:
     names, counts = np.empty(0), None
     if isinstance(model, Classifier):
         names, counts = metrics.confusion(true, predicted[model.model])
-    verdict = _verdict(model, "features only" if getattr(data, "has_features", True) else constant, errors)
+    verdict = _verdict(model, "features only" if data.has_features else constant, errors)
     by_size = _by_component_size(data, rows, errors) if isinstance(data, NodeData) else []
     return results(len(rows), verdict, model.history_, scores, by_size, [*map(str, names)], counts)
 

@@ -81,7 +81,7 @@ class RawFeatures:
         if missing := [name for name, column in found.items() if column is None]:
             paths = " or ".join(dict.fromkeys(str(column.table.path) for column in self.columns)) or "the node table"
             raise ValueError(
-                f"There is no column {listed(missing)} in {paths}. Give nodes= (--nodes) or features= (--features) "
+                f"There is no column {listed(missing)} in {paths}. Give the node table (nodes=, --nodes) "
                 "the columns that the model was trained on; their cells may be blank."
             )
         return {name: column for name, column in found.items() if column is not None}

@@ -3,29 +3,24 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import nullcontext
-from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import torch
 
 from ...data import FeatureEncoder, Labelled
 from ...data.external import ExternalNodes
-from ...kernels.cores import threads_for_kernels_only
 from ...kernels.devices import check_device
 from ...models import default_model, recipe_for
 from .. import metrics, model_file
-from ..checkpoints import EVERY_SECONDS, Checkpoints, checksum
-from ..fitted import Fitted, FittedEnsemble, Job, kind_of
+from ..checkpoints import EVERY_SECONDS
+from ..fitted import Fitted, FittedEnsemble, Job
 from ..targets import Classes, Numbers, labels_of
 from ..training import OnEpoch
+from .jobs import resumable, run
 
 GRAPH_OPTIONS = "columns", "combine", "variable"
-# Below this, PyTorch's own operations are too short to gain from threads, and stall if a core is busy.
-SMALL_NODES = 100_000
 
 
 class Estimator(ABC):
@@ -43,6 +38,7 @@ class Estimator(ABC):
         self.model = default_model(self.data_type.unit, settings) if model is None else model
         self.random_state, self.device, self.settings = random_state, device, settings
         self._named_model = model
+        self._fitted: Fitted | None = None
         check_device(device)
         if random_state is not None and not (isinstance(random_state, Integral) and 0 <= random_state < 2**63):
             raise ValueError(f"random_state must be None or a whole number from 0 to 2**63 - 1, not {random_state!r}.")
@@ -72,39 +68,18 @@ class Estimator(ABC):
 
         Raises `FloatingPointError` if the loss stops being finite.
         """
-        recipe = recipe_for(self.model, self._checked(data).name, self.settings, data.unit)
-        if len(data.train) == 0:
-            raise ValueError(
-                f"The data has no training {data.unit}s. Name a label, or pass train=... to {type(data).__name__}."
-            )
-        if data.task != self.task:
-            raise ValueError(
-                f"The data is for {data.task}, but this is a {type(self).__name__}. Give it task={self.task!r}."
-            )
-        if data.unit != "node" and data.n_classes == 1:
-            cure = "A label of -1 means unknown, so give -1 and 1 as 0 and 1. " if not data.known.all() else ""
-            raise ValueError(f"{cure}The labelled {data.unit}s have only one class, so there is nothing to tell apart.")
+        self._check_labels(self._checked(data))
         if on_epoch is not None and not callable(on_epoch):
             raise TypeError(f"on_epoch must be a function. The labels belong in the {type(data).__name__}.")
+        model = self._named_model or data.default_model or default_model(data.unit, self.settings)
+        recipe = recipe_for(model, data.name, self.settings, data.unit)
         if isinstance(data, ExternalNodes):
-            data.check_model(self.model, recipe)
+            data.check_model(model, recipe)
             data.check_device(str(self.device))
-        saved = (
-            None
-            if checkpoint is None
-            else Checkpoints(Path(checkpoint), self._identity(data, recipe), checkpoint_every)
-        )
-        job = Job(self.model, recipe, self.settings, data, self._target.fit(data), on_epoch, saved, str(self.device))
-        seed = int(torch.randint(2**62, ())) if self.random_state is None else int(self.random_state)
-        is_small = data.unit == "graph" or data.graph.n_nodes < SMALL_NODES
-        threads = threads_for_kernels_only() if is_small else nullcontext()
-        with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad(), threads:
-            torch.default_generator.manual_seed(seed)
-            fitted = (
-                data.train_model(job) if isinstance(data, ExternalNodes) else kind_of(self.model, data.unit).train(job)
-            )
-        fitted.reading = getattr(getattr(data, "raw_features", None) or data, "reading", {})
-        return self._adopt(fitted)
+        job = Job(model, recipe, self.settings, data, self._target.fit(data), on_epoch, device=str(self.device))
+        if checkpoint is not None:
+            job = resumable(job, self.random_state, Path(checkpoint), checkpoint_every)
+        return self._adopt(run(job, self.random_state))
 
     def predict(self, data: Any) -> np.ndarray:
         """The most probable label, or the number, for every example."""
@@ -139,16 +114,18 @@ class Estimator(ABC):
         data.check_device(str(self.device))
         return data.outputs_of(fitted)
 
-    def _identity(self, data: Any, recipe: Any) -> dict[str, Any]:
-        if self.random_state is None:
-            raise ValueError("A job can only be resumed if it has a seed. Give random_state= with checkpoint=.")
-        if isinstance(data, ExternalNodes):
-            contents = data.fingerprint
-        else:
-            contents = checksum(data.graph.adjacency_view, data.signals if data.unit == "sample" else data.features)
-        labels = checksum(data.train, data.val, data.labels[data.train], data.labels[data.val])
-        job = {"model": self.model, "settings": asdict(recipe), "seed": int(self.random_state)}
-        return job | {"data": contents, "labels": labels}
+    def _check_labels(self, data: Labelled) -> None:
+        if len(data.train) == 0:
+            raise ValueError(
+                f"The data has no training {data.unit}s. Name a label, or pass train=... to {type(data).__name__}."
+            )
+        if data.task != self.task:
+            raise ValueError(
+                f"The data is for {data.task}, but this is a {type(self).__name__}. Give it task={self.task!r}."
+            )
+        if data.unit != "node" and data.n_classes == 1:
+            cure = "A label of -1 means unknown, so give -1 and 1 as 0 and 1. " if not data.known.all() else ""
+            raise ValueError(f"{cure}The labelled {data.unit}s have only one class, so there is nothing to tell apart.")
 
     def _in_memory(self, data: Any) -> Any:
         if isinstance(data, ExternalNodes):
@@ -158,15 +135,14 @@ class Estimator(ABC):
     def _reading_options(self, *remembered: str) -> dict[str, Any]:
         """The training data's encoder, and those of the options that it was read with."""
         fitted = self._model().leader
-        takes_arrays = hasattr(fitted, "features") and fitted.features.has_features and self.encoder_ is None
+        takes_arrays = fitted.features is not None and fitted.features.has_features and self.encoder_ is None
         options = {name: value for name, value in fitted.reading.get("options", {}).items() if name in remembered}
         return options | {"encoder": None if takes_arrays else self.encoder_ or FeatureEncoder(())}
 
     def _adopt(self, fitted: Fitted) -> Self:
-        self._fitted, self.recipe_, self.history_ = fitted, fitted.recipe, fitted.history
-        features = getattr(fitted.leader, "features", fitted)
-        self.network_, self.scaler_ = getattr(fitted.leader, "network", None), getattr(features, "scaler", None)
-        self.encoder_ = getattr(features, "encoder", None)
+        self._fitted, self.model, self.recipe_, self.history_ = fitted, fitted.model, fitted.recipe, fitted.history
+        self.network_, features = fitted.leader.network, fitted.leader.features
+        self.scaler_, self.encoder_ = (features.scaler, features.encoder) if features else (None, None)
         if isinstance(fitted, FittedEnsemble):
             self.explanation_, self.trials_ = fitted.explanation, fitted.trials
         if isinstance(fitted.target, Classes):
@@ -184,7 +160,7 @@ class Estimator(ABC):
         return data
 
     def _model(self) -> Fitted:
-        if not hasattr(self, "_fitted"):
+        if self._fitted is None:
             from sklearn.exceptions import NotFittedError  # A ValueError, and slow to import.
 
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")

@@ -47,6 +47,7 @@ class NodeClassifier(NodeEstimator, Classifier):
     ----------
     model : a name from `fd.models.NAMES`
         By default "auto", which tries several and averages the best. It takes `time_budget=` in seconds.
+        On a store the default is "polynomial", and across ranks "gcn".
     random_state : int, optional
         The same seed gives the same result. By default a seed is drawn from PyTorch's generator.
     device : "cpu", "cuda" or "cuda:N"

@@ -86,8 +86,9 @@ class SignalClassifier(Classifier):
 
     def _adopt(self, fitted: Fitted) -> Self:
         assert isinstance(fitted, FittedOnSignals)
-        self.graph_, self.n_features_in_ = fitted.graph, fitted.graph.n_nodes
-        return super()._adopt(fitted)
+        super()._adopt(fitted)
+        self.graph_, self.n_features_in_, self.scaler_ = fitted.graph, fitted.graph.n_nodes, fitted.scaler
+        return self
 
     def _checked(self, data: Any) -> Any:
         if isinstance(data, Labelled):

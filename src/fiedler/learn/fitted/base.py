@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import torch
@@ -13,6 +13,9 @@ from ..checkpoints import Checkpoints
 from ..stopping import Record
 from ..targets import Target
 from ..training import OnEpoch
+
+if TYPE_CHECKING:
+    from .features import FeatureMap
 
 Facts = dict[str, Any]
 Arrays = dict[str, np.ndarray]
@@ -48,6 +51,8 @@ class Fitted(ABC):
     target: Target
     history: list[Record] = field(default_factory=list)
     reading: Facts = field(default_factory=dict)
+    network: Any = None
+    features: "FeatureMap | None" = None
 
     @classmethod
     @abstractmethod
@@ -69,8 +74,8 @@ class Fitted(ABC):
 
     def move(self, device: str) -> None:
         """Predict on this device from now on."""
-        if network := getattr(self, "network", None):
-            network.to(device)
+        if self.network is not None:
+            self.network.to(device)
 
     def applies_to(self, data: Any) -> bool:
         """Whether it should take part in an average on this data."""

@@ -19,8 +19,6 @@ from .base import Fitted, Job
 
 @dataclass(kw_only=True)
 class FittedInBatches(Fitted):
-    network: Any
-
     @abstractmethod
     def inputs(self, data: Any) -> Inputs:
         """How to get the network's arguments for some rows of the data."""

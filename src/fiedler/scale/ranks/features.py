@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from ...data.node_data import Features
-from ...data.scaling import FeatureScaler, Scaling, _sample, compact
+from ...data.scaling import FeatureScaler, Scaling, compact, sampled_rows
 from . import group
 
 
@@ -14,7 +14,7 @@ class FeatureShare:
     """Some rows of a matrix, which may be a map of a file, and the sample of it that tells what kind it is."""
 
     def __init__(self, features: Any, rows: np.ndarray) -> None:
-        self.n_nodes, self.own, self.sample = features.shape[0], features[rows], _sample(features).copy()
+        self.n_nodes, self.own, self.sample = features.shape[0], features[rows], sampled_rows(features).copy()
         if isinstance(self.own, np.ndarray):
             self.own, self.sample = np.asarray(self.own), np.asarray(self.sample)
 

@@ -66,7 +66,7 @@ class SharedNodes(ExternalNodes):
         for name in _LABELLING:
             setattr(self, name, getattr(data, name))
         self.has_features, self.n_features, self.encoder = data.has_features, data.n_features, data.encoder
-        self.reading, self._shares = getattr(getattr(data, "raw_features", None) or data, "reading", {}), None
+        self.reading, self._shares = data.reading, None
         self.graph = Share(data.graph, method)
         features = (
             data.features if data.has_features else scipy.sparse.eye_array(len(self.ids), dtype="f", format="csr")

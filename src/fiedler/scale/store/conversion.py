@@ -109,8 +109,7 @@ def _write_loaded(draft: Draft, loaded: Graph | NodeData) -> None:
     listings = Listings.of(data.graph)
     facts = _write_labels(draft, data) | _write_graph(draft, listings, listings.nodes)
     facts |= _write_features(draft, lambda rows: data.features[rows], data, data.n_features * data.has_features)
-    reading = data.raw_features.reading if data.raw_features else {}
-    draft.commit(facts | {"encoder": data.encoder and data.encoder.to_dict(), "reading": reading})
+    draft.commit(facts | {"encoder": data.encoder and data.encoder.to_dict(), "reading": data.reading})
 
 
 def _write_graph(draft: Draft, listings: Listings, nodes: Nodes) -> dict[str, Any]:
