@@ -8,7 +8,7 @@ import torch
 from scipy.special import softmax
 
 import fiedler as fd
-from fiedler.learn import blending, selection
+from fiedler.learn.auto import blending, selection
 from fiedler.learn.consistency import disagreement
 from fiedler.models.polynomial import VARIANTS
 

@@ -4,8 +4,8 @@ import json
 
 import fiedler as fd
 
+from .data_source import DataSource
 from .options import AsJson
-from .source import DataSource
 
 
 def inspect(source: DataSource, as_json: AsJson = False) -> None:

@@ -1,7 +1,10 @@
 """Arguments that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -21,3 +24,18 @@ Device = Annotated[str, typer.Option(callback=_usable, metavar="NAME", help="cpu
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 WhichLaplacian = Annotated[Laplacian, typer.Option(case_sensitive=False, help="Which Laplacian.")]
 Out = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the table here, not to standard output.")]
+
+
+def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of a command's first parameter, a kind of `GraphSource`, in its place."""
+    first, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(first.annotation).parameters
+    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*own, *shared.values())]
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        command(first.annotation(**{name: arguments.pop(name) for name in shared}), **arguments)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run

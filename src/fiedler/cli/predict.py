@@ -9,8 +9,8 @@ import typer
 
 import fiedler as fd
 
+from .data_source import FeatureSource
 from .options import AsJson, Device, Out
-from .source import FeatureSource
 
 Embeddings = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the hidden activations, by id.")]
 Attention = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write gat's attention on each edge.")]

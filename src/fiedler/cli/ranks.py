@@ -9,8 +9,8 @@ from typing import Any
 
 import fiedler as fd
 
+from .data_source import DataSource
 from .output import note
-from .source import DataSource
 
 COMMANDS = "train", "filter"
 

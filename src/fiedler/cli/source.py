@@ -1,9 +1,7 @@
-"""SOURCE, and the options that say how to read it."""
+"""SOURCE, and the options that say how to read its graph."""
 
-import functools
-import inspect
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
@@ -14,14 +12,10 @@ import fiedler as fd
 from .output import note
 
 AnyData: TypeAlias = "fd.NodeData | fd.GraphData | fd.SignalData"
-FOREIGN_OPTIONS = {
-    "node": {"graph_id", "graphs", "signals"},
-    "graph": {"features", "signals"},
-    "sample": {"graph_id", "graphs", "features"},
-}
 
 
-def _option(*names: str, **settings: Any) -> Any:
+def reading(*names: str, **settings: Any) -> Any:
+    """An option that says how to read the file."""
     return typer.Option(*names, rich_help_panel="Reading the file", show_default=False, **settings)
 
 
@@ -36,18 +30,18 @@ class GraphSource:
             help="An edge list, a matrix, GraphML, GML, a TU folder, a store, or a name such as cora, mutag or mnist.",
         ),
     ]
-    nodes: Annotated[Path | None, _option(metavar="FILE", help="A table of nodes, to keep those without edges.")] = None
+    nodes: Annotated[Path | None, reading(metavar="FILE", help="A table of nodes, to keep those without edges.")] = None
     columns: Annotated[
-        str | None, _option(metavar="A,B[,W]", help="Source, target and weight, by name or by number from 1.")
+        str | None, reading(metavar="A,B[,W]", help="Source, target and weight, by name or by number from 1.")
     ] = None
-    header: Annotated[bool | None, _option("--header/--no-header", help="Whether the first row is names.")] = None
-    separator: Annotated[str | None, _option(help="One of , ; | tab space.")] = None
+    header: Annotated[bool | None, reading("--header/--no-header", help="Whether the first row is names.")] = None
+    separator: Annotated[str | None, reading(help="One of , ; | tab space.")] = None
     comments: Annotated[
-        bool | None, _option("--comments/--no-comments", help="Whether lines that start with # or % are comments.")
+        bool | None, reading("--comments/--no-comments", help="Whether lines that start with # or % are comments.")
     ] = None
-    variable: Annotated[str | None, _option(help="Which matrix of a .mat or .npz file.")] = None
+    variable: Annotated[str | None, reading(help="Which matrix of a .mat or .npz file.")] = None
     combine: Annotated[
-        Literal["max", "min", "mean", "sum"] | None, _option(help="For an edge listed more than once. By default max.")
+        Literal["max", "min", "mean", "sum"] | None, reading(help="For an edge listed more than once. By default max.")
     ] = None
 
     def store(self, checksums: bool = True) -> "fd.Store | None":
@@ -127,97 +121,3 @@ class GraphSource:
     def _report(self, remarks: Iterable[str]) -> None:
         for remark in remarks:
             note(f"{self.source}: {remark}")
-
-
-@dataclass(frozen=True)
-class FeatureSource(GraphSource):
-    """A graph with node features. A column is given by its name, or its number from 1, or from -1 at the end."""
-
-    id: Annotated[str | None, _option(metavar="COLUMN", help="The ids of the nodes, or of the samples.")] = None
-    features: Annotated[Path | None, _option(metavar="FILE", help="Node features, from a file of their own.")] = None
-    graph_id: Annotated[str | None, _option(metavar="COLUMN", help="Which graph each edge and node is in.")] = None
-    graphs: Annotated[Path | None, _option(metavar="FILE", help="A table with a row for each graph.")] = None
-    signals: Annotated[
-        Path | None, _option(metavar="FILE", help="A table with a row for each sample and a column for each node.")
-    ] = None
-
-    def data(self, model: Any = None) -> AnyData:
-        """Load the data, for a fitted model as its own was, and say how it was read."""
-        if self._is_named():
-            data = fd.datasets.load(self.source)
-            if model is not None and data.unit != model.data_type.unit:
-                raise ValueError(f"The model is for {model.data_type.unit}s, but {self.source} has {data.unit}s.")
-        elif model is None:
-            data = self._reader()(self._path(), **self._options())
-        else:
-            self._refuse_options(model.data_type.unit, f"a model of {model.data_type.unit}s")
-            data = model.read(self._path(), **self._options())
-        self._report([*data.graph.changes.describe(), *data.notes])
-        return data
-
-    def _reader(self) -> Callable[..., AnyData]:
-        if self.signals is not None:
-            self._refuse_options("sample", "samples of a signal")
-            return fd.read_samples
-        if self._options().keys() & {"graph_id", "graphs"} or self._is_tu_data_set():
-            self._refuse_options("graph", "many graphs")
-            return fd.read_graphs
-        return fd.read_dataset
-
-    def _refuse_options(self, unit: str, kind: str) -> None:
-        for option in sorted(self._options().keys() & FOREIGN_OPTIONS[unit]):
-            raise ValueError(f"--{option.replace('_', '-')} is not for {kind}. Leave it out.")
-
-    def _is_tu_data_set(self) -> bool:
-        """With a node table or features of the user's own, its files are only one graph."""
-        from ..data.files.tu import is_data_set
-
-        return not self._options().keys() & {"nodes", "label", "features"} and is_data_set(self._path())
-
-
-@dataclass(frozen=True)
-class DataSource(FeatureSource):
-    """A graph with features, labels and splits."""
-
-    label: Annotated[str | None, _option(metavar="COLUMN", help="What to predict. A blank means unknown.")] = None
-    task: Annotated[Literal["classification", "regression"] | None, _option(help="Classes, or numbers.")] = None
-    ignore: Annotated[str | None, _option(metavar="A,B", help="Columns that are not features.")] = None
-    split: Annotated[str | None, _option(metavar="COLUMN", help="A column of train, val and test.")] = None
-    train_share: Annotated[
-        float | None, _option(help="The share of the labels to train on: 0.6 of nodes, or else 0.8.")
-    ] = None
-    val_share: Annotated[
-        float | None, _option(help="The share of the labels to stop by: 0.2 of nodes, or else 0.1.")
-    ] = None
-
-    def convert(self, out: Path, seed: int, model: Any = None) -> "fd.Store":
-        """Write the source as a store, and say how it was read."""
-        if self._is_named():
-            store = fd.convert(self.load(), out)
-        else:
-            self._refuse_options("node", "a store")
-            remembered = {} if model is None else model.reading_options(self.nodes is not None)
-            store = fd.convert(self._path(), out, random_state=seed, **remembered | self._options())
-        self._report([*store.graph.changes.describe(), *store.notes])
-        return store
-
-    def contents(self) -> "fd.Graph | AnyData":
-        """Only the graph, unless an option speaks of features or labels, or the files are a TU data set."""
-        about_nodes = self._options().keys() - {one.name for one in fields(GraphSource)}
-        has_labels = about_nodes or (not self._is_named() and self._is_tu_data_set())
-        return self.data() if has_labels else super().contents()
-
-
-def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer the fields of a command's first parameter, a kind of `GraphSource`, in its place."""
-    first, *own = inspect.signature(command).parameters.values()
-    shared = inspect.signature(first.annotation).parameters
-    parameters = [one.replace(kind=one.KEYWORD_ONLY) for one in (*own, *shared.values())]
-
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        command(first.annotation(**{name: arguments.pop(name) for name in shared}), **arguments)
-
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {one.name: one.annotation for one in parameters}
-    return run

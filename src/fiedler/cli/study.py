@@ -8,9 +8,9 @@ import typer
 
 import fiedler as fd
 
+from .data_source import DataSource
 from .options import AsJson
 from .progress import progress_bar
-from .source import DataSource
 
 
 def study(

@@ -10,12 +10,13 @@ import typer
 import fiedler as fd
 
 from . import ranks
+from .data_source import DataSource
 from .options import AsJson, Device
 from .output import note
 from .predict import Attention, Embeddings, exports, prediction_columns
 from .progress import evaluate_with_progress
 from .scores import describe_accuracy, print_baselines, print_runs
-from .source import DataSource
+from .train_checks import check_labels, check_model, check_options
 
 FILES = "predictions.csv", "model.fiedler", "report.html"
 RECIPE = "Changes to the published recipe"
@@ -62,9 +63,6 @@ def train(
     ] = None,
 ) -> None:
     """Train a model, and score it on the test nodes, graphs or samples beside baselines."""
-    from ..data.external import ExternalNodes
-    from ..learn.estimators import estimator_for
-
     named = {
         "time_budget": time_budget,
         "hidden": hidden,
@@ -82,29 +80,9 @@ def train(
     # Mistakes are reported before any folder is made.
     if time_budget is not None and model != "auto":
         raise typer.BadParameter(f"It is for auto, and the model here is {model}.", param_hint="--time-budget")
-    recipe = fd.models.recipe_for(model, None, settings, data.unit)
-    estimator_for(data.unit, data.task)
-    if isinstance(data, ExternalNodes):
-        data.check_model(model, recipe)
-        data.check_device(device)
-        if largest_component or embeddings or attention:
-            raise ValueError(
-                "--largest-component, --embeddings and --attention need the graph in one process's memory."
-            )
-    if largest_component and data.unit != "node":
-        raise typer.BadParameter("It is for node classification.", param_hint="--largest-component")
-    if attention and model != "gat":
-        raise typer.BadParameter("Only --model gat has attention weights.", param_hint="--attention")
-    if embeddings and model == "label-propagation":
-        raise typer.BadParameter("Label propagation has no hidden activations.", param_hint="--embeddings")
-    if not data.known.any():
-        table = "a table with --nodes, and its" if data.unit == "node" else "their"
-        cure = "Convert it again, and give" if isinstance(data, fd.Store) else "Give"
-        raise ValueError(f"There are no labels to learn from. {cure} {table} column with --label.")
-    if data.task == "classification" and data.n_classes == 1:
-        raise ValueError(
-            f"Every label is the same, so there is nothing to tell apart. Label some {data.unit}s of another class."
-        )
+    check_model(data, model, settings, device)
+    check_options(data, model, largest_component, embeddings, attention)
+    check_labels(data)
     out = out if ranks.is_first() else None
     if out:
         out.mkdir(parents=True, exist_ok=True)

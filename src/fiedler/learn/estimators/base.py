@@ -11,6 +11,7 @@ import numpy as np
 
 from ...data import FeatureEncoder, Labelled
 from ...data.external import ExternalNodes
+from ...data.scaling import FeatureScaler
 from ...kernels.devices import check_device
 from ...models import default_model, recipe_for
 from .. import metrics, model_file
@@ -142,7 +143,8 @@ class Estimator(ABC):
     def _adopt(self, fitted: Fitted) -> Self:
         self._fitted, self.model, self.recipe_, self.history_ = fitted, fitted.model, fitted.recipe, fitted.history
         self.network_, features = fitted.leader.network, fitted.leader.features
-        self.scaler_, self.encoder_ = (features.scaler, features.encoder) if features else (None, None)
+        self.scaler_: FeatureScaler | None = features.scaler if features else None
+        self.encoder_: FeatureEncoder | None = features.encoder if features else None
         if isinstance(fitted, FittedEnsemble):
             self.explanation_, self.trials_ = fitted.explanation, fitted.trials
         if isinstance(fitted.target, Classes):

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...data import NodeData, stratified_splits
 from ...models.auto import PLAIN_GCN, SPREADING, portfolio
-from .. import blending
-from ..explanation import explain
-from ..selection import Race, Trial, profile_of
+from ..auto import blending
+from ..auto.explanation import explain
+from ..auto.selection import Race, Trial, profile_of
 from ..targets import Classes
 from .base import Arrays, Facts, Fitted, Job, prefixed, under
 from .nodes import FittedOnNodes

@@ -115,9 +115,10 @@ class SharedNodes(ExternalNodes):
         return self._latest[1]
 
     def _check_known(self, model: FittedOnNodes) -> None:
-        theirs, ours = (one and one.to_dict() for one in (model.features.encoder, self.has_features and self.encoder))
+        encoders = model.features.encoder, self.encoder if self.has_features else None
+        theirs, ours = (None if one is None else one.to_dict() for one in encoders)
         same_nodes = model.graph is None or np.array_equal(model.graph.nodes, self.ids[:])
-        if model.features.n_features != self.n_features or (theirs or None) != (ours or None) or not same_nodes:
+        if model.features.n_features != self.n_features or theirs != ours or not same_nodes:
             raise ValueError("The model was fitted on other features. Read the data with the model's own `read`.")
 
     def _inputs(self, features: FeatureMap, device: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..models.auto import Profile
+from ...models.auto import Profile
 
 
 def explain(

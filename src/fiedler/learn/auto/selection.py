@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from ..data import NodeData
-from ..data.homophily import MIN_EDGES, homophily
-from ..data.scaling import are_word_counts
-from ..models import recipe_for
-from ..models.auto import Candidate, Profile
-from . import blending, metrics
-from .fitted.base import Fitted, Job
-from .fitted.nodes import FittedOnNodes
-from .fitted.propagation import FittedPropagation
-from .stopping import Record
-from .targets import Classes, labels_of
-from .training import StopTraining
+from ...data import NodeData
+from ...data.homophily import MIN_EDGES, homophily
+from ...data.scaling import are_word_counts
+from ...models import recipe_for
+from ...models.auto import Candidate, Profile
+from .. import metrics
+from ..fitted.base import Fitted, Job
+from ..fitted.nodes import FittedOnNodes
+from ..fitted.propagation import FittedPropagation
+from ..stopping import Record
+from ..targets import Classes, labels_of
+from ..training import StopTraining
+from . import blending
 
 # After this many epochs, a model that trails the best at the same epoch by this much beyond the noise is dropped.
 GRACE_EPOCHS, MARGIN = 50, 0.01
