@@ -24,7 +24,8 @@ def summarize(source: Graph | Labelled) -> dict[str, Any]:
     (2, 3)
     """
     graph = source.graph if isinstance(source, Labelled) else source
-    sizes = np.bincount(components(graph))
+    pieces = components(graph)
+    sizes = np.bincount(pieces)
     facts = {
         "n_nodes": graph.n_nodes,
         "n_edges": graph.n_edges,
@@ -40,6 +41,8 @@ def summarize(source: Graph | Labelled) -> dict[str, Any]:
         facts["splits"] = {name: len(rows) for name, rows in source.splits.items()}
         facts["task"], facts["label_name"], facts["notes"] = source.task, source.label_name, list(source.notes)
         facts["class_sizes"] = _class_sizes(source)
+        if source.unit == "node":
+            facts["n_components_without_label"] = len(sizes) - len(np.unique(pieces[source.known]))
     if isinstance(source, NodeData | GraphData | ExternalNodes):
         facts["n_features"], facts["has_features"] = source.n_features, source.has_features
     if isinstance(source, SignalData):

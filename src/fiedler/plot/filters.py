@@ -23,7 +23,7 @@ Curves = tuple[np.ndarray, np.ndarray, list[str]]
 def responses(
     filters: Any, graph: Graph | None = None, *, laplacian: Laplacian | None = None, ax: Axes | None = None
 ) -> Figure:
-    """The response of a filter, a function, a bank, a `ChebConv` or a `SpectralConv`, or of a list of them.
+    """The response of a filter, a function, a bank, a `PolynomialFilter`, `ChebConv` or `SpectralConv`, or a list.
 
     Filters run over the spectrum of `graph`, or without one from 0 to 2. A layer has a filter for each pair of
     channels, and the six with the largest weights are drawn, over the layer's own Laplacian.
@@ -48,12 +48,14 @@ def responses(
 
 def _curves(one: Any, graph: Graph | None, laplacian: Laplacian | None) -> Curves:
     # Layers are known by their attributes, because their classes would bring in PyTorch.
+    if hasattr(one, "chebyshev_coefficients"):
+        return _polynomial(one)
     if hasattr(one, "lins") and hasattr(one, "normalization"):
         return _chebyshev(one, graph)
     if hasattr(one, "form") and hasattr(one, "n_knots"):
         return _spectral(one, graph)
     if hasattr(one, "state_dict") or not (callable(one) or isinstance(one, FilterBank)):
-        raise TypeError(f"Expected a filter, a bank, a ChebConv or a SpectralConv, not {type(one).__name__}.")
+        raise TypeError(f"Expected a filter, a bank, or a layer with a response, not {type(one).__name__}.")
     kind: Laplacian = laplacian or getattr(one, "default_laplacian", "combinatorial")
     bound = 2.0 if graph is None else eigenvalue_bound(graph, kind) or 1.0
     points = np.linspace(0, bound, N_POINTS)
@@ -62,6 +64,13 @@ def _curves(one: Any, graph: Graph | None, laplacian: Laplacian | None) -> Curve
     if isinstance(one, Filter):
         return points, one.column(points), ["filter" if type(one) is Filter else repr(one)]
     return points, Filter(one).column(points), [getattr(one, "__name__", "filter")]
+
+
+def _polynomial(layer: Any) -> Curves:
+    points = np.linspace(0, 2, N_POINTS)
+    values = layer.response(points)
+    channels = np.argsort(-np.linalg.norm(values, axis=0), kind="stable")[:N_LEARNED]
+    return points, values[:, channels], [f"channel {channel}" for channel in channels]
 
 
 def _chebyshev(layer: Any, graph: Graph | None) -> Curves:

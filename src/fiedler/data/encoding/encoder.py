@@ -29,7 +29,8 @@ class FeatureEncoder:
     Examples
     --------
     >>> from fiedler.data import FeatureEncoder, read_dataset
-    >>> folder = getfixture("tmp_path")
+    >>> import pathlib, tempfile
+    >>> folder = pathlib.Path(tempfile.mkdtemp())
     >>> _ = (folder / "edges.csv").write_text("source,target\\na,b\\nb,c\\n")
     >>> _ = (folder / "nodes.csv").write_text("id,age,team\\na,20,red\\nb,40,blue\\nc,,red\\n")
     >>> data = read_dataset(folder / "edges.csv", folder / "nodes.csv")

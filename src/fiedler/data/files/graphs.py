@@ -57,7 +57,8 @@ def read_graph(
     Examples
     --------
     >>> import fiedler as fd
-    >>> path = getfixture("tmp_path") / "edges.csv"
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "edges.csv"
     >>> _ = path.write_text("source,target\\n10,007\\n007,NA\\n")
     >>> fd.read_graph(path).nodes.tolist()
     ['007', '10', 'NA']

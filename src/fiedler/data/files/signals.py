@@ -49,7 +49,8 @@ def read_signals(path: GivenSource, graph: Graph, *, allow_missing: bool = True)
     Examples
     --------
     >>> import fiedler as fd
-    >>> path = getfixture("tmp_path") / "signals.csv"
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "signals.csv"
     >>> _ = path.write_text("id,height\\n2,1.5\\n0,4\\n1,\\n")
     >>> read_signals(path, fd.generators.path(3)).values.ravel()
     array([4. , nan, 1.5])

@@ -39,7 +39,8 @@ def write_table(path: Path, columns: TableOrBlocks, inputs: Iterable[Path] = ())
 
     Examples
     --------
-    >>> path = getfixture("tmp_path") / "table.csv"
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "table.csv"
     >>> write_table(path, [("id", np.array(["007", "=A1"])), ("x", np.array([0.5, np.nan]))])
     >>> path.read_text().split()
     ['id,x', '007,0.5', "'=A1,"]

@@ -52,7 +52,8 @@ def read_dataset(
     Examples
     --------
     >>> from fiedler.data import read_dataset
-    >>> folder = getfixture("tmp_path")
+    >>> import pathlib, tempfile
+    >>> folder = pathlib.Path(tempfile.mkdtemp())
     >>> _ = (folder / "edges.csv").write_text("source,target\\nann,bob\\nbob,cy\\n")
     >>> _ = (folder / "nodes.csv").write_text("id,age,team\\nann,31,A\\nbob,45,\\ncy,28,B\\ndee,50,\\n")
     >>> data = read_dataset(folder / "edges.csv", folder / "nodes.csv", label="team")

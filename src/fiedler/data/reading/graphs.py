@@ -48,7 +48,8 @@ def read_graphs(
     Examples
     --------
     >>> import fiedler as fd
-    >>> path = getfixture("tmp_path") / "bonds.csv"
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "bonds.csv"
     >>> _ = path.write_text("molecule,source,target,toxic\\nm1,1,2,no\\nm2,1,2,yes\\nm2,2,3,yes\\n")
     >>> data = fd.read_graphs(path, graph_id="molecule", label="toxic")
     >>> data.ids.tolist(), data.sizes.tolist(), data.labels.tolist(), data.class_names

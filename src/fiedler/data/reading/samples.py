@@ -52,7 +52,8 @@ def read_samples(
     Examples
     --------
     >>> import fiedler as fd
-    >>> path = getfixture("tmp_path") / "scans.csv"
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "scans.csv"
     >>> _ = path.write_text("id,right,left,state\\nann,2,1,rest\\nbob,4,3,task\\n")
     >>> data = fd.read_samples(fd.Graph.from_edges(["left"], ["right"]), path, label="state")
     >>> data.ids.tolist(), data.signals[:, :, 0].tolist()

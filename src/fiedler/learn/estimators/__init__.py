@@ -37,7 +37,8 @@ def load_model(path: str | os.PathLike[str], device: Any = "cpu") -> Any:
     Examples
     --------
     >>> import fiedler as fd
-    >>> data, path = fd.datasets.load("digits"), getfixture("tmp_path") / "model.fiedler"
+    >>> import pathlib, tempfile
+    >>> data, path = fd.datasets.load("digits"), pathlib.Path(tempfile.mkdtemp()) / "model.fiedler"
     >>> fd.NodeClassifier("gcn", random_state=0).fit(data).save(path)
     >>> fd.load_model(path).score(data) > 0.8
     True

@@ -34,7 +34,8 @@ def write_report(
     Examples
     --------
     >>> import fiedler as fd
-    >>> path = getfixture("tmp_path") / "report.html"
+    >>> import pathlib, tempfile
+    >>> path = pathlib.Path(tempfile.mkdtemp()) / "report.html"
     >>> fd.plot.write_report(path, fd.generators.ring(12), title="A ring")
     >>> "<h1>A ring</h1>" in path.read_text("utf-8")
     True

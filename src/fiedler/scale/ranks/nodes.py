@@ -44,6 +44,7 @@ _LABELLING = (
 
 
 def check_model(model: str, recipe: object = None) -> None:
+    """Raise a `ValueError` if this model or recipe cannot run across ranks."""
     if model not in MODELS:
         raise ValueError(f"{model} cannot run across ranks. Choose from {', '.join(MODELS)}, or use one process.")
     if getattr(recipe, "consistency", 0):

@@ -61,7 +61,8 @@ def convert(
     Examples
     --------
     >>> import fiedler as fd
-    >>> folder = getfixture("tmp_path")
+    >>> import pathlib, tempfile
+    >>> folder = pathlib.Path(tempfile.mkdtemp())
     >>> _ = (folder / "edges.csv").write_text("source,target\\nann,bob\\nbob,cy\\n")
     >>> fd.convert(folder / "edges.csv", folder / "store").graph.degrees
     array([1., 2., 1.])
