@@ -2,7 +2,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmark accuracy study gpu
+.PHONY: demo test lint docs benchmark timings scale accuracy study gpu
 
 demo: .venv/installed
 	$(BIN)/fiedler demo
@@ -16,11 +16,22 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed
+	$(BIN)/python docs/make_api.py
+
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.analysis
 	$(BIN)/python -m benchmarks.plain
 	$(BIN)/python -m benchmarks.pooling
+
+timings: .venv/installed
+	$(BIN)/python -m benchmarks.sweep
+	$(BIN)/python -m benchmarks.commands
+
+scale: .venv/installed
+	$(BIN)/python -m benchmarks.store
+	$(BIN)/python -m benchmarks.ranks
 
 gpu: .venv/installed
 	$(BIN)/python -c "from fiedler.kernels.devices import check_device; check_device('cuda')"

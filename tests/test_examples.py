@@ -17,3 +17,9 @@ def test_wavelets_on_minnesota(data_folder, tmp_path):
     output = python(EXAMPLES / "minnesota.py", data_folder / "formats" / "minnesota.mat", tmp_path / "out.png").stdout
     assert float(re.search(r"error: (\S+)", output)[1]) < 1e-6
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_readmes_picture(tmp_path):
+    done = python(EXAMPLES / "readme_picture.py", tmp_path / "picture.png")
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "picture.png").stat().st_size > 50_000
