@@ -178,6 +178,14 @@ class Labelled:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in facts.items())})"
 
 
+def split_numbers(data: Labelled) -> np.ndarray:
+    """For each example, the place of its split in `SPLITS`, from 1, or 0 if it is in none."""
+    numbers = np.zeros(data.n_examples, np.uint8)
+    for number, rows in enumerate(data.splits.values(), 1):
+        numbers[rows] = number
+    return numbers
+
+
 def check_is_graph(graph: Any) -> None:
     if not isinstance(graph, Graph):
         raise TypeError(f"Expected a Graph, not {type(graph).__name__}. Wrap a matrix in fd.Graph(...).")

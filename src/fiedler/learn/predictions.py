@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..data import Labelled, NodeData
+from ..data.labelled import split_numbers
 from ..data.labels import is_known
 from ..spectral import components
 from .estimators import Classifier, Estimator
@@ -32,11 +33,8 @@ def prediction_table(model: Estimator, data: Labelled) -> Table:
 def prediction_blocks(model: Estimator, data: Labelled, size: int = 1 << 18) -> Iterator[Table]:
     """`prediction_table`, so many rows at a time."""
     outputs = model.predict_proba(data) if isinstance(model, Classifier) else model.predict(data)
-    has_labels, split, pieces = data.known.any(), np.zeros(data.n_examples, np.uint8), None
-    for number, members in enumerate(data.splits.values(), 1):
-        split[members] = number
-    if has_labels and isinstance(data, NodeData):
-        pieces = components(data.graph)
+    has_labels, split = data.known.any(), split_numbers(data)
+    pieces = components(data.graph) if has_labels and isinstance(data, NodeData) else None
     for first in range(0, max(data.n_examples, 1), size):
         rows = slice(first, first + size)
         table, block, chances = {"id": data.ids[rows]}, np.asarray(outputs[rows]), {}

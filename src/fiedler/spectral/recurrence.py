@@ -4,8 +4,8 @@ A basis is a sequence of steps (a, b, c):
 
     P_0 = I,    P_(k+1) = (a_k S + b_k I) P_k + c_k P_(k-1)
 
-`expand` applies every P_k to one block, and `combine` sums P_k of a different block for each k. Each is
-the other's adjoint, so either one's backward pass is the other on the transposed operator.
+`expand` applies every P_k to one block, and `combine` sums P_k of a different block for each k. Each is the other's
+adjoint, so either one's backward pass is the other on the transposed operator.
 """
 
 from collections import deque

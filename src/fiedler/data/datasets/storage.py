@@ -10,8 +10,8 @@ TIMEOUT_SECONDS = 30
 def locate(subfolder: str, url: str, checksums: Mapping[str, str], members: Sequence[str] = ()) -> dict[str, Path]:
     """The path of each file, given their SHA-256 checksums by name and the URL of their folder.
 
-    The user's own copy under `FIEDLER_DATA` is taken as it is. If it has only some of the files, that is
-    an error: filling in the rest from the publisher could mix two versions.
+    The user's own copy under `FIEDLER_DATA` is taken as it is. If it has only some of the files, that is an error:
+    filling in the rest from the publisher could mix two versions.
 
     With `members`, what is published is a zip archive, and these are the files in it that are wanted.
     """

@@ -21,6 +21,9 @@ from .matrices import read_matrix
 from .networks import read_network
 from .text import MATRIX_SUFFIXES, NETWORK_SUFFIXES, decode, suffix_of
 
+# The options that say what a file means, and which a fitted model keeps so as to read other files alike.
+GRAPH_OPTIONS = "columns", "combine", "variable"
+
 
 def read_graph(
     path: GivenSource,

@@ -11,6 +11,7 @@ import pyarrow as pa
 from ..encoding import Column, FeatureEncoder, RawFeatures
 from ..encoding.raw import listed
 from ..files.frames import GivenSource, Source, as_source, name_of
+from ..files.graphs import GRAPH_OPTIONS
 from ..files.table import simplified
 from ..labelled import Labelled
 from ..labels import ClassNames, Task, checked_labels
@@ -60,7 +61,7 @@ class Joined:
 
     def remember(self, id: Choice | None, read_graph_options: dict[str, Any]) -> None:
         """Keep the options with which a model must read other files."""
-        meaningful = {name: read_graph_options.get(name) for name in ("columns", "combine", "variable")} | {"id": id}
+        meaningful = {name: read_graph_options.get(name) for name in GRAPH_OPTIONS} | {"id": id}
         self.reading["options"] |= {name: value for name, value in meaningful.items() if value is not None}
 
     def set_splits(self, data: Labelled, splitter: Splitter) -> None:

@@ -11,6 +11,7 @@ from ...graph import Graph
 from ..encoding.raw import Column, listed
 from ..files import read_graph
 from ..files.frames import GivenSource, as_source
+from ..files.graphs import GRAPH_OPTIONS
 from ..files.ids import as_nodes, as_text, natural_order, positions_in
 from ..files.keyed import keyed_by
 from ..files.rows import TEXT
@@ -109,7 +110,7 @@ def read_samples(
         label_name=label_column.name if label_column else None,
         notes=notes,
     )
-    options = {name: read_graph_options.get(name) for name in ("columns", "combine", "variable")}
+    options = {name: read_graph_options.get(name) for name in GRAPH_OPTIONS}
     options |= {"id": None if id is None else columns[roles["id"]].name}
     options |= {"spare": [columns[at].name for at in sorted(unused)]}
     data.reading = {"options": {name: value for name, value in options.items() if value is not None}}

@@ -21,8 +21,6 @@ from ..targets import Classes, Numbers, labels_of
 from ..training import OnEpoch
 from .jobs import resumable, run
 
-GRAPH_OPTIONS = "columns", "combine", "variable"
-
 
 class Estimator(ABC):
     """A model's name and settings, which `fit` turns into a fitted model."""

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...data import NodeData, read_dataset
+from ...data.files.graphs import GRAPH_OPTIONS
 from ..targets import Numbers
-from .base import GRAPH_OPTIONS, Classifier, Estimator
+from .base import Classifier, Estimator
 
 
 class NodeEstimator(Estimator):

@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from ...data import Labelled, SignalData, read_samples, stratified_splits
+from ...data.files.graphs import GRAPH_OPTIONS
 from ...data.signal_data import column_names
 from ...graph import Graph
 from .. import metrics
 from ..fitted import Fitted, FittedOnSignals
 from ..targets import Classes
 from ..training import OnEpoch
-from .base import GRAPH_OPTIONS, Classifier
+from .base import Classifier
 
 
 class SignalClassifier(Classifier):

@@ -6,12 +6,10 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...data.encoding import FeatureEncoder
 from ...data.files.frames import GivenSource, as_source, name_of
 from ...data.files.spilling import text_buffers
-from ...data.labelled import Labelled
+from ...data.labelled import Labelled, split_numbers
 from ...data.labels import Task, check_task
 from ...data.node_data import Features, NodeData
 from ...data.reading.joining import Nodes
@@ -128,11 +126,8 @@ def _write_graph(draft: Draft, listings: Listings, nodes: Nodes) -> dict[str, An
 
 
 def _write_labels(draft: Draft, data: Labelled) -> dict[str, Any]:
-    parts = np.zeros(data.n_examples, np.uint8)
-    for part, rows in enumerate(data.splits.values(), 1):
-        parts[rows] = part
     draft.write("labels", data.labels.dtype, [data.labels])
-    draft.write("splits", "u1", [parts])
+    draft.write("splits", "u1", [split_numbers(data)])
     facts = {name: getattr(data, name) for name in ("name", "task", "class_names", "label_name", "notes")}
     return facts | {"shares": data._shares}
 
