@@ -1,4 +1,4 @@
-"""The saved model: a safetensors file with its description as JSON in the metadata. docs/own-data.md has the layout."""
+"""The saved model: a safetensors file with its description as JSON in the metadata. docs/files.md has the layout."""
 
 import json
 from dataclasses import asdict
