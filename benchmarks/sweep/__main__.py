@@ -34,10 +34,9 @@ class Worker:
 
 def cell(worker, case, graph):
     """The text, our seconds and megabytes, and the fastest peer."""
-    is_first = graph == next(iter(inputs.GRAPHS))
     peers = worker.call(LIMIT, prepare, case, graph)
     try:
-        measured = peers is not None and worker.call(LIMIT, measure, None, is_first or graph == inputs.MEDIUM)
+        measured = peers is not None and worker.call(LIMIT, measure, None)
     except (ValueError, MemoryError, ArithmeticError) as error:
         print(f"{case} on {graph}: {error}", file=sys.stderr)
         return "refused", None, None, None

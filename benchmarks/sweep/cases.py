@@ -20,14 +20,14 @@ def prepare(case, graph):
     return list(peers)
 
 
-def measure(name, may_compile=False):
-    """The least time after a first call, and the megabytes that a call adds at its peak. A slow call runs once."""
+def measure(name):
+    """The least time after a first call, and the megabytes that a call adds at its peak. A very slow call runs once."""
     work = contenders[name]
     Path("/proc/self/clear_refs").write_text("5")
     before = megabytes("VmRSS")
     first = seconds(work)
     added = megabytes("VmHWM") - before
-    if first > 0.7 and (name or not may_compile):
+    if first > (0.7 if name else 6)  :
         return first, added
     second = seconds(work)
     return min([second, *timeit.repeat(work, number=1, repeat=min(30, int(0.1 / second)))]), added

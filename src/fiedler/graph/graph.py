@@ -241,8 +241,9 @@ class Graph:
     def _component_groups(self) -> np.ndarray:
         from scipy.sparse.csgraph import connected_components
 
-        # On a symmetric matrix the strong components are the components, and need no transpose.
-        return connected_components(self.adjacency_view, connection="strong")[1]
+        # On a symmetric matrix both kinds are the components. The weak ones take a transpose but less bookkeeping.
+        is_thin = self.n_edges < 2 * self.n_nodes
+        return connected_components(self.adjacency_view, connection="weak" if is_thin else "strong")[1]
 
     def _workspace(self) -> AbstractContextManager[None]:
         return nullcontext()
