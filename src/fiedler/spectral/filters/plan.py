@@ -11,6 +11,7 @@ from ...kernels import dense
 from ...kernels.blocks import reusing_blocks
 from ...kernels.devices import Block, beside, to_host, zeros_like
 from ...kernels.placement import Constant, as_type, converted
+from ...kernels.tiles import CACHE_LINE_BYTES
 from ..errors import ConvergenceError
 from ..fourier import FourierBasis, full_basis
 from ..laplacians import eigenvalue_bound, laplacian_operator
@@ -22,6 +23,8 @@ from .chebyshev import Responses
 DEFAULT_TOL = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-9}
 # A bank adds this many terms to its outputs in each pass over them.
 TERMS_PER_PASS = 8
+# Below this degree, padding the signals costs more than it saves.
+MIN_PADDED_DEGREE = 10
 
 
 class Plan(Protocol):
@@ -85,7 +88,7 @@ class _Polynomial(NamedTuple):
         block, table = converted(block, self.operator.dtype), self.coefficients.beside(block)
         (n_terms, n_filters), size = table.shape, len(block) * block.shape[1]
         if n_filters == 1:
-            return series(self.operator, self.steps, table, block)[:, :, None]
+            return series(self.operator, self.steps, table, self._padded(block))[:, : block.shape[1], None]
         out, terms = zeros_like(block, size, n_filters), expand(self.operator, self.steps, block)
         stack = zeros_like(block, TERMS_PER_PASS, size)
         for first in range(0, n_terms, TERMS_PER_PASS):
@@ -94,6 +97,17 @@ class _Polynomial(NamedTuple):
                 stack[row] = term.ravel()
             dense.product(stack[: len(coefficients)].T, coefficients, out, out)
         return out.reshape(*block.shape, n_filters)
+
+    def _padded(self, block: Block) -> Block:
+        """A few more columns can spare each gathered row from straddling two cache lines."""
+        width = block.shape[1]
+        wider = 1 << (width - 1).bit_length()
+        fits = wider * self.operator.dtype.itemsize <= CACHE_LINE_BYTES
+        if not (fits and width < wider < 1.5 * width and len(self.steps) >= MIN_PADDED_DEGREE):
+            return block
+        padded = zeros_like(block, len(block), wider)
+        padded[:, :width] = block
+        return padded
 
     @reusing_blocks()
     def synthesize(self, blocks: Block) -> Block:
