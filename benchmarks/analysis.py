@@ -134,7 +134,9 @@ def other_rows():
     assert (fd.components(pieces, "spectral") == fd.components(pieces)).all()
     count = fd.components(pieces).max() + 1
     for method in ("traversal", "spectral"):
-        times[f"{count:,} components of a million nodes, {method}"] = seconds(partial(fd.components, copy.copy(pieces), method))
+        times[f"{count:,} components of a million nodes, {method}"] = seconds(
+            partial(fd.components, copy.copy(pieces), method)
+        )
     return [[work, figure(1e3 * time)] for work, time in times.items()]
 
 

@@ -27,7 +27,7 @@ def measure(name):
     before = megabytes("VmRSS")
     first = seconds(work)
     added = megabytes("VmHWM") - before
-    if first > (0.7 if name else 6)  :
+    if first > (0.7 if name else 6):
         return first, added
     second = seconds(work)
     return min([second, *timeit.repeat(work, number=1, repeat=min(30, int(0.1 / second)))]), added
