@@ -19,7 +19,7 @@ from tests.support import python, run_code
 # Large enough to run on several threads.
 STEP = """
 import numpy as np, scipy.sparse, fiedler as fd
-matrix = scipy.sparse.random_array((3000, 3000), density=0.02, format="csr", rng=0)
+matrix = scipy.sparse.random_array((3000, 3000), density=0.07, format="csr", rng=0)
 operator, x = fd.Operator.from_matrix(matrix), np.random.default_rng(0).random((3000, 8))
 def step():
     return bool(np.allclose(operator.step(x), matrix @ x))
@@ -67,8 +67,8 @@ def test_thread_counts_are_left_as_they_were():
 @needs_threads
 def test_results_do_not_depend_on_the_thread_count(rng, monkeypatch):
     monkeypatch.setattr("fiedler.kernels.runtime.spare_cores", lambda: 2)
-    graph = fd.Graph.from_edges(*rng.integers(20_000, size=(2, 80_000)), nodes=np.arange(20_000))
-    layer, x = fd.nn.GCNConv(40, 16, bias=False), torch.randn(20_000, 40)
+    graph = fd.Graph.from_edges(*rng.integers(60_000, size=(2, 240_000)), nodes=np.arange(60_000))
+    layer, x = fd.nn.GCNConv(40, 16, bias=False), torch.randn(60_000, 40)
     before, gradients = torch.get_num_threads(), []
     try:
         for threads in (1, 2):

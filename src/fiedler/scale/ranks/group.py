@@ -1,12 +1,13 @@
 """The processes of one job: joining them, the few ways in which they talk, and how a failure ends them all."""
 
+import json
 import os
 import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,8 +15,6 @@ import torch.distributed as dist
 
 from ...kernels.devices import Block, check_device
 from ...nn.bridge import tensor_of
-
-Value = TypeVar("Value")
 
 JOIN_SECONDS, SILENT_SECONDS = 120.0, 1800.0
 # How long a rank that has failed stays, so that rank 0 can report before the launcher ends it.
@@ -129,12 +128,18 @@ def spread(values: np.ndarray, source: int = 0) -> np.ndarray:
     return values
 
 
-def from_each(value: Value) -> list[Value]:
-    """Every rank's small object."""
-    values: list[Any] = [None] * dist.get_world_size()
+def from_each(value: Any) -> list[Any]:
+    """Every rank's small value, by way of JSON. PyTorch's own call would unpickle what the network brings.
+
+    Tuples and arrays arrive as lists, and any other object as its repr.
+    """
+    text = json.dumps(value, default=lambda one: one.tolist() if hasattr(one, "tolist") else repr(one)).encode()
+    own = np.zeros(total(np.array([len(text)]), largest=True)[0], np.uint8)
+    own[: len(text)] = np.frombuffer(text, np.uint8)
+    texts = [torch.from_numpy(np.empty_like(own)) for _ in range(dist.get_world_size())]
     with _contact():
-        dist.all_gather_object(values, value)
-    return values
+        dist.all_gather(texts, torch.from_numpy(own))
+    return [json.loads(one.numpy().tobytes().rstrip(b"\0")) for one in texts]
 
 
 @contextmanager
