@@ -83,7 +83,7 @@ class DataSource(FeatureSource):
             store = fd.convert(self.load(), out)
         else:
             self._refuse_options("node", "a store")
-            remembered = {} if model is None else model.readings(self.nodes is not None)
+            remembered = {} if model is None else model.reading_options(self.nodes is not None)
             store = fd.convert(self._path(), out, random_state=seed, **remembered | self._options())
         self._report([*store.graph.changes.describe(), *store.notes])
         return store

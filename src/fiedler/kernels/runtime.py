@@ -20,8 +20,6 @@ from .tiles import Tile, register_bytes, tile_for
 
 # Below this many vector operations, about 60 microseconds, waking other threads gains nothing.
 MIN_PARALLEL_WORK = 100_000
-# Wide rows must also move between the cores' caches. Below this, that cost up to a fifth more than threads saved.
-MIN_SHARED_WORK = 500_000
 # What a row costs beyond its entries, in entries: its loop ends unpredictably and its result is stored.
 ROW_COST = 4
 
@@ -74,9 +72,7 @@ class Kernel:
             variant = self._variants[tile.name] = _compile(self._body, tile, arguments)
         n_rows = rows if isinstance(rows, int) else len(rows) - 1
         units = rows if isinstance(rows, int) else int(rows[-1]) + ROW_COST * n_rows
-        worth_threads = n_rows > 1 and units * cost * tile.count >= (
-            MIN_SHARED_WORK if tile.lanes > 2 else MIN_PARALLEL_WORK
-        )
+        worth_threads = n_rows > 1 and units * cost * tile.count >= MIN_PARALLEL_WORK
         if worth_threads and (threads := min(requested_threads(), spare_cores())) > 1 and _pool.acquire(blocking=False):
             try:
                 _run_parallel(variant(arguments, _PACKED_ADDRESS, 0), rows, threads)
