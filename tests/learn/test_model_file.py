@@ -64,3 +64,20 @@ def test_damaged_files_are_refused_or_still_predict(rng, tmp_path):
         except ValueError:
             refused += 1
     assert refused > 50
+
+
+def format_2_inputs():
+    rings = [fd.generators.ring(size) for size in range(4, 10)] + [fd.generators.path(size) for size in range(4, 10)]
+    return {
+        "auto": fd.read_dataset(RELEASED / "edges.csv", RELEASED / "nodes.csv"),
+        "eigenpool": fd.GraphData(rings),
+        "spectral-cnn": np.sin(np.arange(12 * 8)).reshape(12, 8),
+    }
+
+
+@pytest.mark.parametrize("name", ["auto", "eigenpool", "spectral-cnn"])
+def test_format_2_still_opens_and_predicts_the_same(name):
+    """The folder holds models that the second release saved, and what they predicted. Never make it again."""
+    folder = RELEASED.with_name("format_2")
+    chances = fd.load_model(folder / f"{name}.fiedler").predict_proba(format_2_inputs()[name])
+    np.testing.assert_allclose(chances, np.loadtxt(folder / f"{name}.txt"), atol=1e-5)
