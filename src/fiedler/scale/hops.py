@@ -154,8 +154,7 @@ def _check_trainable(job: Job) -> None:
 
 def _check_features(store: Store, features: FeatureMap) -> None:
     """A store keeps its features encoded, and another encoder's columns would mean other things."""
-    ours, theirs = (None if one is None else one.to_dict() for one in (features.encoder, store.encoder))
-    if not features.has_features or ours != theirs or features.n_features != store.n_features:
+    if not features.has_features or not features.encodes_like(store):
         raise ValueError(
             f"The features in {store.path} were not encoded as the model's were. "
             "Convert the files again with --model MODEL, or with encoder=model.encoder_."

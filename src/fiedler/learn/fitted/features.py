@@ -7,7 +7,7 @@ import numpy as np
 
 from ...data import FeatureEncoder, GraphData, NodeData
 from ...data.node_data import Features
-from ...data.scaling import FeatureScaler, compact
+from ...data.scaling import FeatureScaler, Scaling, compact
 from .base import Arrays, Facts
 
 
@@ -26,8 +26,7 @@ class FeatureMap:
         """The map, and this data's features under it."""
         binarize = getattr(recipe, "binarize", False)
         features = _compact(data.features, binarize)
-        already_scaled = data.encoder is not None and recipe.feature_scaling == "auto"
-        scaler = FeatureScaler.fit(features, "none" if already_scaled else recipe.feature_scaling)
+        scaler = FeatureScaler.fit(features, scaling_for(data, recipe))
         encoder = data.encoder if data.has_features else None
         return cls(data.n_features, data.has_features, encoder, scaler, binarize), scaler.transform(features)
 
@@ -36,6 +35,12 @@ class FeatureMap:
         if features.shape[1] != self.n_features:
             raise ValueError(f"The model was fitted on {self.n_features:,} features, not {features.shape[1]:,}.")
         return self.scaled(features)
+
+    def encodes_like(self, data: Any) -> bool:
+        """Whether data that is already encoded has the columns that this map was fitted on."""
+        encoders = self.encoder, data.encoder if data.has_features else None
+        ours, theirs = (None if one is None else one.to_dict() for one in encoders)
+        return ours == theirs and self.n_features == data.n_features
 
     @property
     def changes_values(self) -> bool:
@@ -73,6 +78,11 @@ class FeatureMap:
         encoder = None if facts["encoder"] is None else FeatureEncoder.from_dict(facts["encoder"])
         scaler, binarize = rebuild_scaler(facts, arrays), getattr(recipe, "binarize", False)
         return cls(facts["n_features"], bool(facts["has_features"]), encoder, scaler, binarize)
+
+
+def scaling_for(data: Any, recipe: Any) -> Scaling:
+    """What an encoder has made is already scaled, unless the recipe asks for more."""
+    return "none" if data.encoder is not None and recipe.feature_scaling == "auto" else recipe.feature_scaling
 
 
 def describe_scaler(scaler: FeatureScaler) -> tuple[Facts, Arrays]:

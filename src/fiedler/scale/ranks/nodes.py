@@ -13,7 +13,7 @@ from ...data.external import ExternalNodes
 from ...graph import Graph
 from ...learn.checkpoints import checksum
 from ...learn.fitted import Fitted, Job
-from ...learn.fitted.features import FeatureMap
+from ...learn.fitted.features import FeatureMap, scaling_for
 from ...learn.fitted.nodes import FittedOnNodes
 from ...learn.labelled_nodes import as_input
 from ...learn.stopping import Record
@@ -92,9 +92,7 @@ class SharedNodes(ExternalNodes):
         check_same("settings", (job.model, job.recipe, job.checkpoints is None, torch.device(job.device).type))
         torch.default_generator.manual_seed(group.from_each(torch.initial_seed())[0])
         recipe = job.recipe
-        scaling: Any = (
-            "none" if self.encoder is not None and recipe.feature_scaling == "auto" else recipe.feature_scaling
-        )
+        scaling = scaling_for(self, recipe)
         scaler, encoder = self._features.scaler(scaling, recipe.binarize), self.encoder if self.has_features else None
         features = FeatureMap(self.n_features, self.has_features, encoder, scaler, recipe.binarize)
         x = self._inputs(features, job.device)
@@ -116,10 +114,8 @@ class SharedNodes(ExternalNodes):
         return self._latest[1]
 
     def _check_known(self, model: FittedOnNodes) -> None:
-        encoders = model.features.encoder, self.encoder if self.has_features else None
-        theirs, ours = (None if one is None else one.to_dict() for one in encoders)
         same_nodes = model.graph is None or np.array_equal(model.graph.nodes, self.ids[:])
-        if model.features.n_features != self.n_features or theirs != ours or not same_nodes:
+        if not model.features.encodes_like(self) or not same_nodes:
             raise ValueError("The model was fitted on other features. Read the data with the model's own `read`.")
 
     def _inputs(self, features: FeatureMap, device: Any) -> Any:
