@@ -50,11 +50,11 @@ def peer_fit(mode, model, name, data, features, device="cpu"):
     """A function of the number of epochs. Making PyG's input tensors is not timed."""
     from . import peer
 
-    x, edges = peer.features_for(mode, features, device), peer.edges_for(mode, data.graph.adjacency, device)
+    x, edges = peer.features_for(mode, features, device), peer.edges_for(mode, model, data.graph.adjacency, device)
 
     def fit(epochs, on_epoch=None):
         recipe = fd.models.recipe_for(model, name, settings_for(model, name, epochs))
-        peer.fit(mode, model, recipe, data, x, edges, on_epoch)
+        peer.fit(mode, model, recipe, data, x, edges, device, on_epoch)
 
     return fit
 
@@ -74,7 +74,7 @@ def check_agreement(model, name, data, device="cpu"):
         network.load_state_dict(state)
         with torch.no_grad():
             scores = network(
-                peer.features_for(mode, features, device), peer.edges_for(mode, data.graph.adjacency, device)
+                peer.features_for(mode, features, device), peer.edges_for(mode, model, data.graph.adjacency, device)
             )
         np.testing.assert_allclose(ours.predict_proba(data), scores.softmax(1).cpu(), rtol=1e-3, atol=1e-6)
     return features

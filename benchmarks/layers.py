@@ -41,8 +41,9 @@ def _compare(model, graph, features, n_out, wants_input):
         return out, *torch.autograd.grad(out, inputs, upstream)
 
     def contender(layer, mode):
-        x = peer.features_for(mode, features).requires_grad_(wants_input)
-        return partial(both_ways, layer, x, peer.edges_for(mode, graph.adjacency))
+        x = peer.features_for(mode, features)
+        x = x.requires_grad_(wants_input) if torch.is_tensor(x) else x.plain
+        return partial(both_ways, layer, x, peer.edges_for(mode, model, graph.adjacency))
 
     contenders = {None: contender(ours, peer.Mode(sparse_features=True))}
     expected = contenders[None]()

@@ -26,7 +26,7 @@ def layer_case(ours, theirs=None, width=7, dtype=np.float32, takes_csr=True):
         x = torch.from_numpy(signals(graph, width, dtype)).requires_grad_()
         peers = {}
         for csr in [False, True][: (theirs is not None) * (1 + takes_csr)]:
-            edges = peer.edges_for(peer.Mode(csr_adjacency=csr), graph.adjacency)
+            edges = peer.edges_for(peer.Mode(csr_adjacency=csr), None, graph.adjacency)
             edges = edges.to(x.dtype) if csr else edges
             peers["PyG, CSR" if csr else "PyG"] = partial(both_ways, theirs(width, width).to(x.dtype), x, edges)
         return partial(both_ways, ours(width, width, graph).to(x.dtype), x, graph), peers
@@ -54,7 +54,7 @@ def model_case(model):
         recipe, x = fit().recipe_, torch.from_numpy(data.features)
         return fit, {
             f"PyG{', CSR' * mode.csr_adjacency}": partial(
-                peer.fit, mode, model, recipe, data, x, peer.edges_for(mode, graph.adjacency)
+                peer.fit, mode, model, recipe, data, x, peer.edges_for(mode, model, graph.adjacency)
             )
             for mode in peer.tuned_modes(model, data.features)
         }
