@@ -15,11 +15,12 @@ import torch
 
 from fiedler.kernels.attention import Inputs
 from fiedler.kernels.dropout import ELU, IDENTITY, RELU, Mask
+from fiedler.kernels.loss import Targets
 from fiedler.kernels.pattern import Pattern
 
 
 def launch_typical_kernels():
-    from fiedler.kernels.triton_ops import attention, dropout, sparse
+    from fiedler.kernels.triton_ops import adam, attention, dropout, head_dropout, loss, sparse
 
     star = Pattern.from_entries(np.r_[:80, [0] * 80], np.r_[[0] * 80, :80], (80, 80))[0]
     ring, mask = Pattern(np.arange(81), np.roll(np.arange(80), 1), (80, 80)), Mask.with_rate(0.5, 7)
@@ -37,6 +38,14 @@ def launch_typical_kernels():
         by_entry = torch.ones(pattern.n_entries, heads) if extras else None
         arguments = pattern, Inputs(values, scores, scores, by_entry), 0.2, Mask() if extras else mask
         attention.attend_backward(*arguments, attention.attend(*arguments, extras), values, by_entry)
+    x, weight, gradient = torch.ones(80, 128), torch.ones(128, 64), torch.ones(80, 64)
+    head_dropout.product(None, x, weight, 8, mask)
+    head_dropout.weight_gradient(None, x, gradient, 8, mask)
+    head_dropout.input_gradient(None, x, weight, gradient, 8, mask)
+    head_dropout.weight_gradient(star, torch.ones(star.n_entries), gradient, 8, mask)
+    loss.cross_entropy(gradient, Targets(np.arange(9), np.arange(9), (80, 64)), True)
+    for count, rate in (1, 0.1), (torch.ones(()).double(), torch.ones(()).double()):
+        adam.update(torch.ones(1, 64), torch.ones(1, 64), torch.ones(2, 64), count, rate, 0.0)
 
 
 def compiled_variants(launch):

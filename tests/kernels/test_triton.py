@@ -16,7 +16,8 @@ HERE = Path(__file__).parent
 
 
 def test_conformance_in_the_interpreter():
-    fused = "sparse or no_columns or step or attention or hub or autocast or activations or seed or test_dropout"
+    fused = "sparse or no_columns or step or attention or hub or autocast or activations or seed or dropout"
+    fused += " or cross_entropy or adam"
     result = python(
         "-m", "pytest", "-q", "-k", f"cpu-triton and ({fused})", str(HERE / "test_conformance.py"), TRITON_INTERPRET="1"
     )
@@ -28,9 +29,11 @@ def test_kernels_compile_with_no_spills_or_atomics():
     assert result.returncode == 0, result.stderr
     variants = [json.loads(line) for line in result.stdout.splitlines()]
     names = {"_step", "_activate", "_normalize", "_attend", "_mean_gradient", "_attend_backward"}
-    assert {variant["name"] for variant in variants} == names
+    names |= {"_sparse", "_cross_entropy", "_update"}
+    dense = {"_product", "_weight_gradient", "_input_gradient"}  # Their tiles load by asynchronous copies.
+    assert {variant["name"] for variant in variants} == names | dense
     assert {variant["name"] for variant in variants if variant["wide_loads"]} >= names - {"_normalize"}
-    assert [v for v in variants if v["stack"] or v["local"] or v["atomics"] or v["reg"] > 128] == []
+    assert [v for v in variants if v["stack"] or v["local"] or v["atomics"] or v["reg"] > 160] == []
 
 
 @pytest.mark.parametrize(

@@ -42,9 +42,13 @@ def update(
     _update(tile, -(-size // tile.lanes), 4, *constants(count, lr, rmsprop), float(decay), *blocks)
 
 
+def betas(rmsprop: bool) -> tuple[float, float]:
+    return (0.0, 0.99) if rmsprop else (0.9, 0.999)
+
+
 def constants(count: Any, lr: Any, rmsprop: bool) -> tuple[Any, float, float, Any]:
     """The rate, both betas and epsilon, with the correction for the start folded into the first and last."""
-    beta1, beta2 = (0.0, 0.99) if rmsprop else (0.9, 0.999)
+    beta1, beta2 = betas(rmsprop)
     correction = 1.0 if rmsprop else (1 - beta2**count) ** 0.5
     return lr * correction / (1 - beta1**count), beta1, beta2, EPSILON * correction
 

@@ -15,6 +15,9 @@ FUSED = {
     "sparse": ("step", "transposed_product"),
     "dropout": ("activate", "activate_backward"),
     "attention": ("attend", "attend_backward"),
+    "head_dropout": ("product", "weight_gradient", "input_gradient"),
+    "loss": ("cross_entropy",),
+    "adam": ("update",),
 }
 
 
