@@ -24,6 +24,7 @@ benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.analysis
 	$(BIN)/python -m benchmarks.plain
 	$(BIN)/python -m benchmarks.pooling
+	$(BIN)/python -m benchmarks.reading
 
 timings: .venv/installed
 	$(BIN)/python -m benchmarks.sweep

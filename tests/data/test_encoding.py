@@ -64,7 +64,7 @@ def test_vocabulary_is_bounded(read):
         ("row", list(range(12, 0, -1)), "Left out (identifiers)"),
         ("email", [f"u{k}@example.com" for k in range(12)], "Left out (identifiers)"),
         ("again", list(range(12)), "Left out (a copy of the id)"),
-        ("born", [f"2001-02-{k + 10}" for k in range(12)], "Left out (dates)"),
+        ("born", [f"2001-02-{k + 10}" for k in range(12)], "Used as dates"),
         ("same", [0] * 12, "Left out (constant)"),
         ("empty", ["", "NA"] * 6, "Left out (blank)"),
         ("paid", [k * k for k in range(12)], "Used as numbers"),
@@ -82,7 +82,7 @@ def test_kinds(read, name, cells, note):
     assert [column.name for column in data.raw_features.columns] == [name]
 
 
-@pytest.mark.parametrize("cell", ["about 3", "1,200", "$3", "inf"])
+@pytest.mark.parametrize("cell", ["about 3", "1,20", "$3", "inf"])
 def test_a_stray_cell_does_not_turn_numbers_into_categories(read, cell):
     with pytest.raises(ValueError, match=r"nodes.csv, line 4, column 'price'.*ignore="):
         read({"price": [1.5, 2.5, cell, 4.5]})

@@ -19,7 +19,7 @@ EDGES = pd.DataFrame({"source": IDS[:-1], "target": IDS[1:], "weight": [1, 0.1, 
 
 
 def edges_of(graph):
-    return {frozenset(graph.nodes[[a, b]].tolist()): weight for a, b, weight in zip(*graph.edges, strict=True)}
+    return {frozenset(graph.nodes[[a, b]].astype(str)): weight for a, b, weight in zip(*graph.edges, strict=True)}
 
 
 def listed(rows):
@@ -63,7 +63,7 @@ def test_every_kind_of_table_gives_the_same_edges_nodes_and_signals(saved):
 def test_an_index_that_is_a_range_still_holds_ids(saved):
     nodes = pd.DataFrame({"x": [5, 6, 7]}, index=pd.RangeIndex(10, 13, name="id"))
     graph = fd.read_graph(pd.DataFrame([[10, 11]]), saved(nodes, index=True))
-    assert graph.nodes.tolist() == ["10", "11", "12"]
+    assert graph.nodes.tolist() == [10, 11, 12]
 
 
 def test_a_blank_is_named_by_its_place(saved):
@@ -75,7 +75,7 @@ def test_typed_columns_become_the_text_that_a_person_would_write(tmp_path):
     frame = pd.DataFrame({"from": [BIG, BIG + 1], "to": [123456789012.0, 7.0], "tags": [[1], [2, 3]]})
     frame.assign(kind=pd.Categorical(["a", None]), when=pd.Timestamp(0)).to_parquet(tmp_path / "a.parquet")
     for source in (frame, tmp_path / "a.parquet"):
-        assert fd.read_graph(source).nodes.tolist() == ["7", "123456789012", str(BIG), str(BIG + 1)]
+        assert fd.read_graph(source).nodes.tolist() == [7, 123456789012, BIG, BIG + 1]
     assert fd.read_graph(pd.DataFrame({"from": [1, "a"], "to": [10**30, 1]})).nodes.tolist() == ["1", str(10**30), "a"]
 
 
@@ -146,7 +146,7 @@ def test_a_matrix_without_ids(tmp_path):
         ("name,A,B,C\na,0,1,0\nb,1,0,1\nc,0,1,0\n", "spelled alike"),
         ("who,x,y,z\na,0,1,0\nb,1,0,1\n", "not clear"),
         (",a,b,c\na,0,1,0\nb,1,0,1\n", "'c' has no row"),
-        (",a,b\na,0,1\nb,1,0\na,0,1\n", "line 4.*second row"),
+        (",a,b\na,0,1\nb,1,0\na,0,1\n", "line 4.*also on line 2"),
         (",a,b\na,0,-1\nb,1,0\n", "line 2, column 'b': the weight is -1"),
         (",a,b\na,0,x\nb,1,0\n", "line 2, column 'b': 'x'"),
         ("0,1,2\n1,0,5\n2,5,0\n", "not clear.*--columns"),
@@ -203,7 +203,7 @@ def test_graphml_with_groups_defaults_and_mixed_edges(tmp_path):
     (path := tmp_path / "graph.graphml").write_text(text)
     graph = fd.read_graph(path)
     assert (graph.n_nodes, edges_of(graph)) == (4, listed([("a", "b", 5), ("b", "c", 2)]))
-    for old, new, message in [(">5<", ">-5<", "weight -5"), ('source="b"', "", "lacks its source")]:
+    for old, new, message in [(">5<", ">-5<", "weight is -5"), ('source="b"', "", "lacks its source")]:
         path.write_text(text.replace(old, new))
         with pytest.raises(ValueError, match=f"graph.graphml.*{message}"):
             fd.read_graph(path)
@@ -216,7 +216,7 @@ def test_a_tu_folder_keeps_nodes_without_edges(tmp_path):
     (indicator := tmp_path / "X_graph_indicator.txt").write_text("1\n1\n1\n2\n")
     for path in (tmp_path, tmp_path / "X_A.txt.gz"):
         graph = fd.read_graph(path)
-        assert (graph.nodes.tolist(), edges_of(graph)) == (list("1234"), listed([(1, 3, 1)]))
+        assert (graph.nodes.tolist(), edges_of(graph)) == ([1, 2, 3, 4], listed([(1, 3, 1)]))
         with pytest.raises(ValueError, match="is an input"):
             check_output(indicator, [path])
     indicator.write_text("1\n1\n")

@@ -4,11 +4,13 @@ import contextlib
 import csv
 import io
 import random
+from pathlib import Path
 
 import pytest
 
 import fiedler as fd
 from fiedler.data.files import read_signals
+from tests.support import python
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -35,7 +37,7 @@ def random_file(generator):
 
 
 def edges_of(graph):
-    return {frozenset(graph.nodes[[a, b]].tolist()): weight for a, b, weight in zip(*graph.edges, strict=True)}
+    return {frozenset(graph.nodes[[a, b]].astype(str)): weight for a, b, weight in zip(*graph.edges, strict=True)}
 
 
 def test_a_random_file_gives_its_edges_or_asks_about_its_layout(tmp_path):
@@ -70,3 +72,8 @@ def test_damage_gives_a_result_or_a_message_that_names_the_file(tmp_path):
             except ValueError as error:
                 message = str(error)
             assert path.name in message, "".join(text)
+
+
+def test_no_damaged_file_of_any_format_ends_the_process(tmp_path):
+    result = python(Path(__file__).with_name("fuzz_readers.py"), tmp_path, "60", "0")
+    assert (result.returncode, result.stdout) == (0, ""), result.stderr

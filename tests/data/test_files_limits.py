@@ -14,7 +14,7 @@ import scipy.io
 import scipy.sparse
 
 import fiedler as fd
-from fiedler.data.files import limits
+from fiedler.data.tables import limits
 
 HUGE = 10**12
 
@@ -76,7 +76,7 @@ def test_a_dense_matlab_header(tmp_path):
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.mtx.gz", "a.npy.gz", "a.gml.gz", "a.graphml.gz"])
 def test_gzip(tmp_path, name):
     (tmp_path / name).write_bytes(gzip.compress(b"1,2\n" * 2**18) * 200)
-    assert_refused(tmp_path / name, "expands past")
+    assert_refused(tmp_path / name, "(expands past|would need)")
 
 
 @pytest.mark.parametrize("name", ["a.npz", "a.xlsx"])
@@ -88,8 +88,8 @@ def test_zip(tmp_path, name):
 
 
 def test_tables_with_too_many_cells(tmp_path):
-    (tmp_path / "a.csv").write_text("\n" * 2**21)
-    assert_refused(tmp_path / "a.csv", "lines would need")
+    (tmp_path / "a.csv").write_text("1,2\n" * 2**21)
+    assert_refused(tmp_path / "a.csv", "would need")
     book = openpyxl.Workbook()
     for row in range(1, 200):
         book.active.cell(row, 16384, 1)

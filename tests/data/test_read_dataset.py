@@ -89,7 +89,7 @@ def test_split_column():
 
 
 def test_the_label_does_not_leak(rng):
-    classes = rng.permutation([0, 1, 2] * 10)
+    classes = rng.permutation([0, 1, 2] * 20)
     rows = [(node, "abc"[y], 7 * y, int(y == 1), int(node == 4), "abc"[y]) for node, y in enumerate(classes)]
     assert read_rows("id,copy,code,is_b,rare,y", rows, label="y").encoder.columns == ["rare"]
     rows = [(node, 1.8 * y + 32, rng.normal(y), y) for node, y in enumerate(rng.normal(size=30))]
@@ -114,7 +114,8 @@ def test_spellings_of_labels():
         ("id,y\nann,A\n", {"label": "z"}, "no column 'z' for label=.*'id', 'y'"),
         ("id,y\nann,A\n", {"label": 0}, "number from 1 to 2"),
         ("id,y\nann,A\n", {"ignore": ["z"]}, "no column 'z' for ignore="),
-        ("y,who\nA,ann\n", {"label": "y"}, "read as the ids"),
+        ("y,who\nA,ann\n", {"label": "y"}, "add --id who"),
+        ("y,who\nann,1\n", {"label": "y"}, "read as the ids"),
         ("id,y\nann,A\nann,B\n", {"label": "y"}, "line 3.*also on line 2"),
         ("id,y\nzed,A\n", {"label": "y"}, "none of the graph's ids"),
         ("id,x,x,y\nann,1,2,A\n", {"label": "y"}, "two columns are called 'x'"),
@@ -157,7 +158,11 @@ def test_rows_of_a_feature_matrix(name):
     np.save("f.npy", MATRIX)
     scipy.sparse.save_npz("f.npz", scipy.sparse.csr_array(MATRIX))
     np.testing.assert_array_equal(dense(read("id\ndee\ncy\nbob\nann\n", features=name)), MATRIX[::-1])
-    np.testing.assert_array_equal(dense(read("id\n3\n1\n0\n2\n", "0,1\n", features=name)), MATRIX)
+    np.testing.assert_array_equal(dense(read("id\n3\n1\n0\n2\n", "0,1\n", features=name, row_order="ids")), MATRIX)
+    by_table = read("id\n3\n1\n0\n2\n", "0,1\n", features=name, row_order="table")
+    np.testing.assert_array_equal(dense(by_table)[[3, 1, 0, 2]], MATRIX)
+    with pytest.raises(ValueError, match="--row-order table or --row-order ids"):
+        read("id\n3\n1\n0\n2\n", "0,1\n", features=name)
     np.testing.assert_array_equal(dense(read(None, "0,1\n", features=name)), MATRIX)
     with pytest.raises(ValueError, match="cannot tell which node"):
         read(features=name)
@@ -202,7 +207,7 @@ def test_a_table_names_the_rows_of_a_matrix(ids, labels):
     np.save("a.npy", fd.generators.path(3).adjacency.toarray())
     data = read_dataset("a.npy", write("n.csv", "id,y\n{},a\n{},b\n{},c\n".format(*ids)), label="y")
     assert data.labels.tolist() == labels
-    assert data.graph.nodes.astype(str).tolist() == fd.read_graph("a.npy", "n.csv").nodes.tolist()
+    assert data.graph.nodes.tolist() == fd.read_graph("a.npy", "n.csv").nodes.tolist()
 
 
 def test_data_frames():

@@ -48,7 +48,7 @@ def read_tables(folder, changes=None, **options):
 
 def test_a_tu_folder(tmp_path):
     data = fd.read_graphs(write_tu(tmp_path))
-    assert (data.sizes.tolist(), data.labels.tolist(), data.class_names) == ([2, 3, 1], [1, 0, 1], ("-1", "1"))
+    assert (data.sizes.tolist(), data.labels.tolist(), data.class_names) == ([2, 3, 1], [1, 0, 1], (-1, 1))
     standard = (np.arange(6) - 2.5) / np.arange(6).std()
     assert dense(data.features) == pytest.approx(np.c_[standard, -standard, np.tile(np.eye(3), (2, 1))])
 
@@ -56,7 +56,7 @@ def test_a_tu_folder(tmp_path):
 def test_an_unsorted_indicator_moves_edges_and_features_with_their_nodes(tmp_path):
     write_tu(tmp_path, A="1, 6\n2, 4\n", graph_indicator="2\n1\n3\n1\n2\n2\n", node_attributes=None)
     graph, features = fd.read_graphs(tmp_path / "X_A.txt")[1]
-    assert graph.nodes.tolist() == ["1", "5", "6"]
+    assert graph.nodes.tolist() == [1, 5, 6]
     assert (graph.degrees.tolist(), dense(features).argmax(1).tolist()) == ([1, 0, 1], [0, 1, 2])
 
 

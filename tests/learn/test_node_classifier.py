@@ -80,8 +80,10 @@ def test_no_features_and_no_validation(planted):
     model = fit("gcn", data, max_epochs=100)
     assert model.score(data, "train") > 0.9
     assert len(model.history_) == 100
+    backwards = fd.NodeData(data.graph.subgraph(np.arange(900)[::-1]), None)
+    np.testing.assert_array_equal(model.predict_proba(backwards), model.predict_proba(data)[::-1])
     with pytest.raises(ValueError, match="only its own nodes"):
-        model.predict(fd.NodeData(data.graph.subgraph(np.arange(900)[::-1]), None))
+        model.predict(fd.NodeData(data.graph.subgraph(np.arange(899)), None))
 
 
 def test_label_propagation_is_harmonic_and_falls_back_on_the_class_shares():

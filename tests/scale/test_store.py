@@ -9,15 +9,19 @@ import pytest
 import scipy.sparse
 
 import fiedler as fd
-from fiedler.data.files import ids, table
+from fiedler.data.tables import text
+from fiedler.graph import cleaning, ids
 from fiedler.kernels import blocks
-from fiedler.scale.store import edges, features
+from fiedler.scale.store import conversion
 
 
 @pytest.fixture(autouse=True)
 def tiny_blocks(monkeypatch):
-    monkeypatch.setattr(table, "BLOCK_CHARACTERS", 400)
-    monkeypatch.setattr(edges, "BUCKET_ENTRIES", 50)
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 400)
+    monkeypatch.setattr(text, "HEAD_CHARACTERS", 8)
+    monkeypatch.setattr(text, "SAMPLE", 20)
+    monkeypatch.setattr(cleaning, "BUCKET_ENTRIES", 50)
+    monkeypatch.setattr(cleaning, "MAX_UNDEALT", 50)
     monkeypatch.setattr(blocks, "MIN_DISK_BYTES", 1)
     monkeypatch.setattr(blocks, "STRETCH_BYTES", 4000)
 
@@ -97,9 +101,9 @@ def files(tmp_path):
     [
         {"nodes": "nodes.csv", "label": "team"},
         {"nodes": "nodes.parquet", "label": "team", "split": "part", "ignore": "town", "features": "x.csv"},
-        {"nodes": "nodes.csv", "label": "age", "task": "regression", "features": "x.npy"},
-        {"nodes": "nodes.csv", "features": "whole.npy"},
-        {"nodes": "nodes.csv", "features": "x.npz"},
+        {"nodes": "nodes.csv", "label": "age", "task": "regression", "features": "x.npy", "row_order": "ids"},
+        {"nodes": "nodes.csv", "features": "whole.npy", "row_order": "ids"},
+        {"nodes": "nodes.csv", "features": "x.npz", "row_order": "ids"},
         {"features": "x.csv"},
     ],
 )
@@ -112,11 +116,11 @@ def test_nodes_and_features(files, monkeypatch, options):
 
 
 def test_a_sample_leaves_out_the_same_columns(files, monkeypatch):
-    monkeypatch.setattr(features, "MIN_SAMPLE", 45)
-    monkeypatch.setattr(features, "MAX_SAMPLE", 45)
+    monkeypatch.setattr(conversion, "MIN_SAMPLE", 45)
+    monkeypatch.setattr(conversion, "MAX_SAMPLE", 45)
     store = fd.convert(files / "edges.csv", files / "store", files / "nodes.csv", label="team")
     assert any("sample of 45" in note for note in store.notes)
-    assert store.encoder.columns == ["age", "town", "part", "story"]
+    assert store.encoder.columns == ["age", "town", "story"]
 
 
 def test_a_matrix_keeps_its_numbers_and_type(tmp_path):
@@ -163,7 +167,7 @@ def test_a_late_flaw_has_the_same_outcome(tmp_path, seed):
 
 def test_a_cut_gzip_file_is_refused(tmp_path):
     (path := tmp_path / "edges.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 9000)[:-9])
-    with pytest.raises(ValueError, match="not a whole gzip"):
+    with pytest.raises(ValueError, match="not a whole"):
         fd.convert(path, tmp_path / "store")
 
 
@@ -217,6 +221,6 @@ def test_shortcuts_for_whole_numbers(monkeypatch, seed):
     known, wanted = known.tolist(), wanted.tolist()
     found = ids.positions_in(ids.as_text(np.array(wanted)), ids.as_text(np.array(known)))
     assert found.tolist() == [known.index(one) if one in known else -1 for one in wanted]
-    merged, rows = ids.merge_spellings(ids.as_text(np.array(known)))
+    merged, rows = ids.distinct_in_order(ids.as_text(np.array(known)))
     assert merged.take(rows).to_pylist() == known
     assert list(map(int, merged.to_pylist())) == sorted(map(int, set(known)))

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fiedler.data.files import table
+from fiedler.data.tables import text
 from fiedler.kernels import blocks
 from tests.cli.conftest import fiedler as fiedler
 
@@ -21,7 +21,8 @@ def files(fiedler, monkeypatch):
     Path("edges.csv").write_text("source,target,weight\n" + "".join(f"{a},{b},{w}\n" for a, b, w in rows))
     np.save("x.npy", x := rng.normal(size=(80, 2)))
     Path("x.csv").write_text("id,a,b\n" + "".join(f"{row},{x[row, 0]},{x[row, 1]}\n" for row in rng.permutation(80)))
-    monkeypatch.setattr(table, "BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr(text, "HEAD_CHARACTERS", 8)
     monkeypatch.setattr(blocks, "MIN_DISK_BYTES", 1)
     monkeypatch.setattr(blocks, "STRETCH_BYTES", 1000)
     assert fiedler("convert", "edges.csv", "--out", "store")[0] == 0

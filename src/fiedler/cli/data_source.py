@@ -11,8 +11,8 @@ from .source import AnyData, GraphSource, reading
 
 FOREIGN_OPTIONS = {
     "node": {"graph_id", "graphs", "signals"},
-    "graph": {"features", "signals"},
-    "sample": {"graph_id", "graphs", "features"},
+    "graph": {"features", "row_order", "signals"},
+    "sample": {"graph_id", "graphs", "features", "row_order", "categorical", "numeric"},
 }
 
 
@@ -22,6 +22,9 @@ class FeatureSource(GraphSource):
 
     id: Annotated[str | None, reading(metavar="COLUMN", help="The ids of the nodes, or of the samples.")] = None
     features: Annotated[Path | None, reading(metavar="FILE", help="Node features, from a file of their own.")] = None
+    row_order: Annotated[
+        Literal["table", "ids"] | None, reading(help="What the rows of a matrix of features follow.")
+    ] = None
     graph_id: Annotated[str | None, reading(metavar="COLUMN", help="Which graph each edge and node is in.")] = None
     graphs: Annotated[Path | None, reading(metavar="FILE", help="A table with a row for each graph.")] = None
     signals: Annotated[
@@ -39,7 +42,7 @@ class FeatureSource(GraphSource):
         else:
             self._refuse_options(model.data_type.unit, f"a model of {model.data_type.unit}s")
             data = model.read(self._path(), **self._options())
-        self._report([*data.graph.changes.describe(), *data.notes])
+        self.describe(data.graph, data.notes)
         return data
 
     def _reader(self) -> Callable[..., AnyData]:
@@ -69,6 +72,8 @@ class DataSource(FeatureSource):
     label: Annotated[str | None, reading(metavar="COLUMN", help="What to predict. A blank means unknown.")] = None
     task: Annotated[Literal["classification", "regression"] | None, reading(help="Classes, or numbers.")] = None
     ignore: Annotated[str | None, reading(metavar="A,B", help="Columns that are not features.")] = None
+    categorical: Annotated[str | None, reading(metavar="A,B", help="Columns to use as categories.")] = None
+    numeric: Annotated[str | None, reading(metavar="A,B", help="Columns to use as numbers.")] = None
     split: Annotated[str | None, reading(metavar="COLUMN", help="A column of train, val and test.")] = None
     train_share: Annotated[
         float | None, reading(help="The share of the labels to train on: 0.6 of nodes, or else 0.8.")
@@ -80,12 +85,11 @@ class DataSource(FeatureSource):
     def convert(self, out: Path, seed: int, model: Any = None) -> "fd.Store":
         """Write the source as a store, and say how it was read."""
         if self._is_named():
-            store = fd.convert(self.load(), out)
-        else:
-            self._refuse_options("node", "a store")
-            remembered = {} if model is None else model.reading_options(self.nodes is not None)
-            store = fd.convert(self._path(), out, random_state=seed, **remembered | self._options())
-        self._report([*store.graph.changes.describe(), *store.notes])
+            return fd.convert(self.load(), out)
+        self._refuse_options("node", "a store")
+        remembered = {} if model is None else model.reading_options(self.nodes is not None)
+        store = fd.convert(self._path(), out, random_state=seed, **remembered | self._options())
+        self.describe(store.graph, store.notes)
         return store
 
     def contents(self) -> "fd.Graph | AnyData":

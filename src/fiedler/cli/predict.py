@@ -46,7 +46,14 @@ def predict(
 def prediction_columns(model: Any, data: Any) -> Iterator[Any]:
     from ..learn import prediction_blocks
 
-    return (list(block.items()) for block in prediction_blocks(model, data))
+    # The classes True and False are written as pandas and Python spell them, and flags as Arrow does.
+    return (
+        [
+            (name, column.astype(str) if name == "prediction" and column.dtype == bool else column)
+            for name, column in block.items()
+        ]
+        for block in prediction_blocks(model, data)
+    )
 
 
 def exports(model: Any, data: Any, embeddings: Path | None, attention: Path | None) -> dict[Any, Any]:

@@ -47,7 +47,6 @@ def filter_signals(
 
     from ..data.atomic import replacing
     from ..data.files import read_signals
-    from ..data.reading.signal_arrays import read_signal_array
 
     chosen, is_array = _parse_filter(spec), signals.suffix.lower() == ".npy"
     if exact:
@@ -61,7 +60,7 @@ def filter_signals(
     source.check_outputs([out] * ranks.is_first(), signals, may_be_array=is_array)
     graph = source.graph(None, or_store=True)
     with graph._workspace():
-        table = read_signal_array(signals, graph) if is_array else read_signals(signals, graph, allow_missing=False)
+        table = read_signals(signals, graph, allow_missing=False, decimal=source.decimal)
         apply = partial(ranks.filtered, chosen) if ranks.are_several() else chosen.apply
         filtered = apply(graph, table.values, laplacian=laplacian, tol=tol, degree=degree, exact=exact, device=device)
     if not ranks.is_first():
@@ -83,7 +82,7 @@ def interpolate(source: GraphSource, signals: Signals, out: Out = None, as_json:
     from ..data.files import read_signals
 
     graph = source.graph(out, signals)
-    table = read_signals(signals, graph)
+    table = read_signals(signals, graph, decimal=source.decimal)
     filled = fd.interpolate(graph, table.values)
     n_missing, n_unfilled = int(np.isnan(table.values).sum()), int(np.isnan(filled).sum())
     note(f"Filled {n_missing - n_unfilled:,} of {n_missing:,} missing values")

@@ -12,6 +12,7 @@ import fiedler as fd
 from .output import note
 
 AnyData: TypeAlias = "fd.NodeData | fd.GraphData | fd.SignalData"
+LISTS = "columns", "ignore", "categorical", "numeric"
 
 
 def reading(*names: str, **settings: Any) -> Any:
@@ -27,7 +28,7 @@ class GraphSource:
         str,
         typer.Argument(
             metavar="SOURCE",
-            help="An edge list, a matrix, GraphML, GML, a TU folder, a store, or a name such as cora, mutag or mnist.",
+            help="An edge list, a matrix, GraphML or another graph format, a store, or a name such as cora or mutag.",
         ),
     ]
     nodes: Annotated[Path | None, reading(metavar="FILE", help="A table of nodes, to keep those without edges.")] = None
@@ -39,7 +40,13 @@ class GraphSource:
     comments: Annotated[
         bool | None, reading("--comments/--no-comments", help="Whether lines that start with # or % are comments.")
     ] = None
-    variable: Annotated[str | None, reading(help="Which matrix of a .mat or .npz file.")] = None
+    decimal: Annotated[Literal[".", ","] | None, reading(help="The mark before a fraction, in all the files.")] = None
+    variable: Annotated[str | None, reading(help="Which matrix of a .mat or .npz file, or which edge attribute.")] = (
+        None
+    )
+    bipartite: Annotated[
+        bool | None, reading("--bipartite/--no-bipartite", help="Whether sources and targets are two kinds of node.")
+    ] = None
     combine: Annotated[
         Literal["max", "min", "mean", "sum"] | None, reading(help="For an edge listed more than once. By default max.")
     ] = None
@@ -48,10 +55,12 @@ class GraphSource:
         """Open the source if it is a store."""
         if not self.is_store():
             return None
-        for option in self._options():
+        for option in self._options().keys() - {"decimal"}:
             option = option.replace("_", "-")
             raise ValueError(f"--{option} is for files, but {self.source} is a store. Give it to `fiedler convert`.")
-        return fd.open_store(self.source, checksums=checksums)
+        store = fd.open_store(self.source, checksums=checksums)
+        self.describe(store.graph)
+        return store
 
     def is_store(self) -> bool:
         path = Path(self.source).expanduser()
@@ -70,7 +79,9 @@ class GraphSource:
 
     def contents(self) -> "fd.Graph | AnyData":
         """Read the file of this name, or else the data set."""
-        return fd.datasets.load(self.source) if self._is_named() else fd.read_graph(self._path(), **self._options())
+        loaded = fd.datasets.load(self.source) if self._is_named() else fd.read_graph(self._path(), **self._options())
+        self.describe(loaded if isinstance(loaded, fd.Graph) else loaded.graph)
+        return loaded
 
     def load(self) -> "fd.Graph | fd.NodeData":
         """The same, but with labelled graphs or samples reduced to their one graph."""
@@ -81,9 +92,7 @@ class GraphSource:
         """Refuse a bad `out` before any work, load the graph, and say how it differs from the source."""
         self.check_outputs([out], *other_inputs)
         loaded = (self.store() if or_store else None) or self.load()
-        graph = loaded if isinstance(loaded, fd.Graph) else loaded.graph
-        self._report(graph.changes.describe())
-        return graph
+        return loaded if isinstance(loaded, fd.Graph) else loaded.graph
 
     def check_outputs(self, outputs: list[Path | None], *other_inputs: Path, may_be_array: bool = False) -> None:
         """Raise if a file could not be written, or would replace an input or another output."""
@@ -116,8 +125,10 @@ class GraphSource:
 
     def _options(self) -> dict[str, Any]:
         options = {name: value for name, value in vars(self).items() if name != "source" and value is not None}
-        return options | {name: options[name].split(",") for name in ("columns", "ignore") if name in options}
+        return options | {name: options[name].split(",") for name in LISTS if name in options}
 
-    def _report(self, remarks: Iterable[str]) -> None:
-        for remark in remarks:
+    def describe(self, graph: "fd.Graph", notes: Iterable[str] = ()) -> None:
+        """Say what was taken for the edges, and what was changed."""
+        taken = [f"read {graph.changes.reading}; undirected"] * bool(graph.changes.reading)
+        for remark in (*taken, *graph.changes.describe(), *notes):
             note(f"{self.source}: {remark}")

@@ -23,7 +23,12 @@ def replacing(path: Path) -> Iterator[Path]:
     target = path.resolve()
     with TemporaryDirectory(prefix=".fiedler-", dir=target.parent) as folder:
         draft = Path(folder, target.name)
-        yield draft
+        try:
+            yield draft
+        except OSError as error:  # A full disk names no file, and the draft's name means nothing to the user.
+            if error.errno and (not error.filename or Path(error.filename).is_relative_to(folder)):
+                error.filename = str(path)
+            raise
         if target.exists():
             shutil.copymode(target, draft)
         os.replace(draft, target)

@@ -14,7 +14,7 @@ class ExternalNodes(Labelled, ABC):
     `graph` need only have `n_nodes` and `n_edges`, and `ids` need only have a length and give slices.
     """
 
-    unit, default_shares = "node", None
+    unit, default_draw = "node", None
     default_model: ClassVar[str]
     n_features: int
 

@@ -2,18 +2,20 @@
 
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from functools import cached_property
+from typing import Any, Self, Unpack
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
-from .labelled import Details, Labelled, check_is_graph
-from .node_data import Features, checked_features
-
-if TYPE_CHECKING:
-    from .encoding import FeatureEncoder, RawFeatures
+from ..graph.graph import check_graph
+from ..graph.ids import hashes, mixed
+from .encoding import FeatureEncoder, RawFeatures
+from .features import accept_features
+from .labelled import Details, Labelled
+from .scaling import Features
 
 # A node is marked by the first of these that its number of neighbours does not exceed, or as beyond them.
 DEGREE_BINS = (0, 1, 2, 3, 4, 5, 6, 8, 12, 16, 32, 64, 128)
@@ -28,7 +30,7 @@ class GraphData(Labelled):
     Parameters
     ----------
     graphs : sequence of Graph, each with at least one node
-    features : an (n_nodes, n_features) array for each graph, dense or SciPy sparse, or None
+    features : an (n_nodes, n_features) array for each graph, dense or SciPy sparse, or a DataFrame; or None
         With None, a node with d neighbours has 16 features: 1, log(1 + d), and d one-hot in 14 ranges.
     labels, train, val, test, name, task, class_names, label_name, notes : as for `NodeData`, but of graphs
         With labels and no splits, a stratified split of 80%, 10% and 10% is drawn with seed 0.
@@ -46,7 +48,6 @@ class GraphData(Labelled):
     """
 
     unit = "graph"
-    encoder: "FeatureEncoder | None" = None
 
     def __init__(
         self,
@@ -64,11 +65,14 @@ class GraphData(Labelled):
             raise TypeError("Expected a list of graphs, not one Graph.")
         members = list(graphs)
         for member in members:
-            check_is_graph(member)
+            check_graph(member)
         sizes = _checked_sizes([member.n_nodes for member in members])
         graph = Graph(scipy.sparse.block_diag([member.adjacency_view for member in members], format="csr"))
-        stacked = None if features is None else _stacked(list(features), members)
-        self._hold(graph, sizes, stacked, np.concatenate([member.nodes for member in members]))
+        if features is not None and len(features := list(features)) != len(members):
+            raise ValueError(
+                f"There are {len(features):,} arrays of features for {len(members):,} graphs. Give one each."
+            )
+        self._hold(graph, sizes, np.concatenate([member.nodes for member in members]), features, members)
         super().__init__(graph, self._checked_ids(ids, len(sizes)), labels, (train, val, test), **details)
 
     @classmethod
@@ -84,8 +88,8 @@ class GraphData(Labelled):
         *,
         ids: ArrayLike | None = None,
         member_nodes: np.ndarray | None = None,
-        encoder: "FeatureEncoder | None" = None,
-        raw_features: "RawFeatures | None" = None,
+        encoder: FeatureEncoder | None = None,
+        raw_features: RawFeatures | None = None,
         **details: Unpack[Details],
     ) -> Self:
         """From a block-diagonal graph, the sizes of its blocks, and one row of features for each of its nodes.
@@ -98,7 +102,7 @@ class GraphData(Labelled):
         >>> fd.GraphData.from_joined(fd.Graph.from_edges([0, 2, 3], [1, 3, 4]), [2, 3]).starts
         array([0, 2, 5])
         """
-        check_is_graph(graph)
+        check_graph(graph)
         sizes = _checked_sizes(sizes)
         if sizes.sum() != graph.n_nodes:
             raise ValueError(f"The sizes add up to {sizes.sum():,}, but the graph has {graph.n_nodes:,} nodes.")
@@ -106,15 +110,23 @@ class GraphData(Labelled):
         if (crossing := np.flatnonzero(first != second)).size:
             raise ValueError(f"An edge joins the graphs at rows {first[crossing[0]]} and {second[crossing[0]]}.")
         data = cls.__new__(cls)
-        data._hold(graph, sizes, features, graph.nodes if member_nodes is None else member_nodes)
-        data.encoder, data.raw_features = encoder, raw_features
+        own_ids = graph.nodes if member_nodes is None else member_nodes
+        data._hold(graph, sizes, own_ids, None if features is None else [features], [graph])
+        data.encoder, data.raw_features = encoder or data.encoder, raw_features or data.raw_features
         Labelled.__init__(data, graph, data._checked_ids(ids, len(sizes)), labels, (train, val, test), **details)
         return data
 
-    def _hold(self, graph: Graph, sizes: np.ndarray, features: Any, member_nodes: np.ndarray) -> None:
-        self.sizes, self.starts, self._member_nodes = sizes, np.concatenate([[0], np.cumsum(sizes)]), member_nodes
+    def _hold(self, graph: Graph, sizes: np.ndarray, nodes: np.ndarray, features: Any, owners: list[Graph]) -> None:
+        self.sizes, self.starts, self._member_nodes = sizes, np.concatenate([[0], np.cumsum(sizes)]), nodes
         self.has_features = features is not None
-        self.features = checked_features(features, graph) if self.has_features else _degree_features(graph)
+        accepted = accept_features(features, owners) if self.has_features else (_degree_features(graph), None, None)
+        self.features, self.encoder, self.raw_features = accepted
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """Unrelated graphs are often numbered alike, so their sizes and degrees count too."""
+        degrees = np.add.reduceat(mixed(np.diff(self.graph.adjacency_view.indptr)), self.starts[:-1])
+        return hashes(self.ids) ^ degrees
 
     @property
     def n_graphs(self) -> int:
@@ -142,22 +154,6 @@ def _checked_sizes(given: ArrayLike) -> np.ndarray:
     if (empty := np.flatnonzero(sizes < 1)).size:
         raise ValueError(f"The graph at row {empty[0]} has no nodes. Leave it out.")
     return sizes.astype(np.int64)
-
-
-def _stacked(features: list[Any], graphs: list[Graph]) -> Features:
-    if len(features) != len(graphs):
-        raise ValueError(f"There are {len(features):,} arrays of features for {len(graphs):,} graphs. Give one each.")
-    blocks: list[Features] = []
-    for row, (block, graph) in enumerate(zip(features, graphs, strict=True)):
-        try:
-            blocks.append(checked_features(block, graph))
-            if (width := blocks[-1].shape[1]) != blocks[0].shape[1]:
-                raise ValueError(f"It has {width:,} features, but the first graph has {blocks[0].shape[1]:,}.")
-        except ValueError as error:
-            raise ValueError(f"The graph at row {row}: {error}") from None
-    if all(isinstance(block, np.ndarray) for block in blocks):
-        return np.concatenate(blocks)
-    return scipy.sparse.vstack(list(map(scipy.sparse.csr_array, blocks)), format="csr")
 
 
 def _degree_features(graph: Graph) -> np.ndarray:

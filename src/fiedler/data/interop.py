@@ -8,9 +8,13 @@ import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..graph import Graph
-from ..graph.cleaning import Combine
-from ..graph.ids import as_ids, distinct_ids
-from .node_data import UNKNOWN, NodeData
+from ..graph.cleaning import Cleaner, Combine
+from ..graph.frames import Frame
+from ..graph.graph import check_graph
+from ..graph.ids import distinct_ids
+from .files import edge_columns
+from .graph_data import GraphData
+from .node_data import NodeData
 
 
 def from_networkx(network: Any, weight: str | None = "weight", *, combine: Combine = "max") -> Graph:
@@ -25,6 +29,9 @@ def from_networkx(network: Any, weight: str | None = "weight", *, combine: Combi
     ['b', '007']
     """
     rows = {node: row for row, node in enumerate(network)}
+    if weight not in ("weight", None) and not any(weight in own for _, _, own in network.edges(data=True)):
+        names = sorted({str(name) for _, _, own in network.edges(data=True) for name in own})
+        raise ValueError(f"No edge has the attribute {weight!r}, only {names}. Choose one, or pass weight=None.")
     # A comprehension, because `list` would first walk the view to count it.
     edges = [edge for edge in network.edges(data=weight or True, default=1)]  # noqa: C416
     source, target = (np.array([rows[edge[end]] for edge in edges], np.int64) for end in (0, 1))
@@ -32,7 +39,8 @@ def from_networkx(network: Any, weight: str | None = "weight", *, combine: Combi
         weights = np.array([edge[2] if weight else 1 for edge in edges], np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"The edge attribute {weight!r} must hold numbers ({error}). Or pass weight=None.") from None
-    return Graph._from_rows(source, target, weights, distinct_ids(_of_one_type(list(rows))), combine)
+    nodes = distinct_ids(_of_one_type(list(rows)))
+    return Graph._cleaned(Cleaner([(source, target, weights)], nodes, combine, directed=network.is_directed()))
 
 
 def to_networkx(graph: Graph) -> Any:
@@ -44,6 +52,7 @@ def to_networkx(graph: Graph) -> Any:
     >>> to_networkx(fd.Graph.from_edges(["a"], ["b"], [2.5])).edges["a", "b"]
     {'weight': 2.5}
     """
+    check_graph(graph)
     network = import_module("networkx").Graph()
     source, target, weight = graph.edges
     network.add_nodes_from(graph.nodes.tolist())
@@ -61,7 +70,7 @@ def from_pandas(
     *,
     combine: Combine = "max",
 ) -> Graph:
-    """A DataFrame with a row for each edge. Unlike in `read_graph`, integer ids stay integers.
+    """A DataFrame of pandas, polars or Arrow with a row for each edge. Unlike `read_graph`, it infers nothing.
 
     Without a column called "weight", or with `weight=None`, edges weigh 1. `nodes` lists every id in row order;
     by default they are those that occur, in natural order.
@@ -72,24 +81,20 @@ def from_pandas(
     >>> from_pandas(pd.DataFrame({"a": [10, 2], "b": [2, 7]}), "a", "b").nodes.tolist()
     [2, 7, 10]
     """
-    from .files.ids import as_text, natural_order
-
-    if weight == "weight" and weight not in edges.columns:
-        weight = None
-    for name in (source, target) if weight is None else (source, target, weight):
-        if name not in edges.columns:
+    if (frame := Frame.of(edges)) is None:
+        raise TypeError(f"Expected a DataFrame, not {type(edges).__name__}. For a file, use fd.read_graph.")
+    columns = []
+    for name in [source, target] + [weight] * (weight in frame.names or weight not in ("weight", None)):
+        if name not in frame.names:
             raise ValueError(
-                f"The DataFrame has no column {name!r}, only {list(edges.columns[:10])}. "
+                f"The DataFrame has no column {name!r}, only {frame.names[:10]}. "
                 "Choose among them with source=, target= and weight=."
             )
-        if (blank := edges[name].isna()).any():
-            raise ValueError(f"The DataFrame's column {name!r} is blank at {blank.idxmax()}. Fill in or drop the row.")
-    ends = [as_ids(edges[name].to_numpy(), name) for name in (source, target)]
-    if nodes is None and all(end.dtype.kind == "U" for end in ends):
-        distinct = np.unique(np.concatenate(ends))
-        nodes = distinct[natural_order(as_text(distinct))]
-    weights = None if weight is None else edges[weight].to_numpy()
-    return Graph.from_edges(ends[0], ends[1], weights, nodes, combine=combine)
+        if (column := frame.column(frame.names.index(name))).null_count:
+            row = frame.row_labels().filter(column.is_null())[0]
+            raise ValueError(f"The DataFrame's column {name!r} is blank at {row}. Fill in or drop the row.")
+        columns.append(column)
+    return Graph.from_edges(columns[0], columns[1], columns[2] if len(columns) > 2 else None, nodes, combine=combine)
 
 
 def to_pandas(graph: Graph) -> Any:
@@ -101,15 +106,15 @@ def to_pandas(graph: Graph) -> Any:
     >>> to_pandas(fd.Graph.from_edges(["a"], ["b"], nodes=["a", "b", "c"])).values.tolist()
     [['a', 'b', 1.0], ['c', 'c', 0.0]]
     """
-    from .files import edge_columns
-
+    check_graph(graph)
     return import_module("pandas").DataFrame(dict(edge_columns(graph))).astype({"weight": graph.dtype})
 
 
-def from_pyg(data: Any, *, split: int = 0, combine: Combine = "max") -> Graph | NodeData:
+def from_pyg(data: Any, *, split: int = 0, combine: Combine = "max") -> Graph | NodeData | GraphData:
     """A PyG `Data`: a `NodeData` if it has `x`, a `y` for each node or masks, and otherwise a `Graph`.
 
     Weights come from `edge_weight` and ids from `node_id`. `split` chooses a column of masks that have several.
+    A data set of several graphs, such as a `TUDataset`, is a `GraphData`.
 
     Examples
     --------
@@ -117,6 +122,8 @@ def from_pyg(data: Any, *, split: int = 0, combine: Combine = "max") -> Graph | 
     >>> from_pyg(to_pyg(fd.Graph.from_edges(["a"], ["b"]))).nodes.tolist()
     ['a', 'b']
     """
+    if isinstance(data, list | import_module("torch.utils.data").Dataset):
+        return from_pyg(data[0], split=split, combine=combine) if len(data) == 1 else _many_graphs(list(data), combine)
     if hasattr(data, "edge_types") or getattr(data, "edge_index", None) is None:
         raise ValueError("Expected a PyG Data with one edge_index. Convert a HeteroData with to_homogeneous().")
     n_nodes = data.num_nodes
@@ -153,14 +160,14 @@ def to_pyg(source: Graph | NodeData, dtype: DTypeLike = np.float32) -> Any:
     >>> to_pyg(fd.Graph.from_edges(["a"], ["b"])).edge_index.tolist()
     [[0, 1], [1, 0]]
     """
-    graph = source if isinstance(source, Graph) else source.graph
+    check_graph(graph := source.graph if isinstance(source, NodeData) else source)
     entries = graph.adjacency_view.tocoo()
     arrays = {"edge_index": np.array(entries.coords, np.int64), "edge_weight": entries.data.astype(dtype)}
     if isinstance(source, NodeData):
         if source.has_features:
             features = source.features.astype(dtype)
             arrays["x"] = features if isinstance(features, np.ndarray) else features.toarray()
-        if (source.labels != UNKNOWN).any():
+        if source.known.any():
             arrays["y"] = source.labels.copy()
         for name, rows in source.splits.items():
             if len(rows):
@@ -169,6 +176,21 @@ def to_pyg(source: Graph | NodeData, dtype: DTypeLike = np.float32) -> Any:
     ids = torch.tensor(graph.nodes) if graph.nodes.dtype.kind == "i" else graph.nodes.tolist()
     tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
     return import_module("torch_geometric.data").Data(**tensors, node_id=ids, num_nodes=graph.n_nodes)
+
+
+def _many_graphs(members: list[Any], combine: Combine) -> GraphData:
+    bare = [
+        type(one)(edge_index=one.edge_index, edge_weight=one.edge_weight, num_nodes=one.num_nodes) for one in members
+    ]
+    graphs: list[Any] = [from_pyg(one, combine=combine) for one in bare]
+    features, labels = ([_from_tensor(getattr(one, name)) for one in members] for name in "xy")
+    if any(one is not None and np.size(one) != 1 for one in labels):
+        raise ValueError("Each graph needs one label as its y. For labelled nodes, convert the graphs one by one.")
+    given = None if any(one is None for one in labels) else np.concatenate(labels, axis=None)
+    task: Any = (
+        "regression" if given is not None and given.dtype.kind == "f" and (given % 1).any() else "classification"
+    )
+    return GraphData(graphs, None if features[0] is None else features, given, task=task)
 
 
 def _of_one_type(ids: list[Any]) -> np.ndarray:

@@ -4,18 +4,17 @@ from collections.abc import Iterable, Sequence
 from copy import copy
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypedDict
+from typing import Any, ClassVar, Self, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
-from ..graph.ids import distinct_ids
+from ..graph.frames import chosen_rows, column_by_id
+from ..graph.ids import distinct_ids, hashes
+from .encoding import RawFeatures
 from .labels import Task, checked_labels, is_known
-from .splits import SPLITS, stratified_splits
-
-if TYPE_CHECKING:
-    from .encoding import RawFeatures
+from .splits import SPLITS, Draw
 
 SPLIT_NOTE = "Split by"
 
@@ -25,27 +24,26 @@ class Details(TypedDict, total=False):
 
     name: str | None
     task: Task
-    class_names: Sequence[str] | None
+    class_names: Sequence[Any] | None
     label_name: str | None
     notes: Iterable[str]
+    draw: Draw | None
 
 
 class Labelled:
     """The base of `NodeData`, `GraphData` and `SignalData`, whose examples are nodes, graphs and samples.
 
     `ids` and `labels` have an entry for each example, and `train`, `val` and `test` are sorted rows of them.
-    `fixed_split` is true if the user or the publisher chose the splits, and false if they were drawn at random.
+    `draw` says how the splits were drawn, and is None if the user or the publisher chose them.
     """
 
     unit: ClassVar[str]
-    # The training and validation shares of the split that is drawn if none is given.
-    default_shares: ClassVar[tuple[float, float] | None] = (0.8, 0.1)
+    # The split that is drawn if none is given.
+    default_draw: ClassVar[Draw | None] = Draw(0.8, 0.1)
     # The model to train when none is named, if the usual one cannot run on this kind of data.
     default_model: ClassVar[str | None] = None
     has_features: bool = True
-    raw_features: "RawFeatures | None" = None
-    fixed_split: bool
-    _shares: tuple[float, float] | None
+    raw_features: RawFeatures | None = None
 
     def __init__(
         self,
@@ -56,16 +54,29 @@ class Labelled:
         *,
         name: str | None = None,
         task: Task = "classification",
-        class_names: Sequence[str] | None = None,
+        class_names: Sequence[Any] | None = None,
         label_name: str | None = None,
         notes: Iterable[str] = (),
+        draw: Draw | None = None,
     ) -> None:
         self.graph, self.ids, self.name = graph, ids, name
+        labels = column_by_id(labels, ids, "labels", self.unit, complete=False)
         self.labels, self.class_names = checked_labels(labels, len(ids), task, class_names, self.unit)
         self.task, self.label_name, self.notes = task, label_name, list(notes)
         self._set_splits(*splits)
-        if self.default_shares and not self.fixed_split and self.known.any():
-            self._draw(*self.default_shares, 0)
+        self.draw = draw
+        if self.default_draw and not any(map(len, self.splits.values())) and self.known.any():
+            self._draw(self.default_draw)
+
+    @property
+    def fixed_split(self) -> bool:
+        """Whether there are splits that were given, and not drawn."""
+        return self.draw is None and any(map(len, self.splits.values()))
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """64 bits for each example, by which a model knows those that it has learned from."""
+        return hashes(self.ids)
 
     @property
     def n_examples(self) -> int:
@@ -97,12 +108,12 @@ class Labelled:
     ) -> Self:
         """A copy with other splits, which shares the graph and the arrays."""
         other = copy(self)
-        other.notes = self._details()["notes"]
+        other.notes, other.draw = self._details()["notes"], None
         other._set_splits(train, val, test)
         return other
 
     def redrawn(self, random_state: int | None) -> Self:
-        """A copy with a fresh stratified split that has the same shares for training and validation.
+        """A copy with a fresh split that has the same shares for training and validation.
 
         Examples
         --------
@@ -114,22 +125,19 @@ class Labelled:
         if not len(self.train):
             raise ValueError("There is no training split whose share could be kept. Give one with with_splits.")
         n_known = int(self.known.sum())
-        other = self.with_splits()
-        other._draw(*(self._shares or (len(self.train) / n_known, len(self.val) / n_known)), random_state)
-        other.notes.append(f"{SPLIT_NOTE} a stratified draw with seed {random_state}.")
+        other, shares = self.with_splits(), self.draw or (len(self.train) / n_known, len(self.val) / n_known)
+        other._draw(draw := Draw(shares[0], shares[1], random_state))
+        other.notes.append(f"{SPLIT_NOTE} {draw.describe(self.unit)}.")
         return other
 
-    def _draw(self, train_share: float, val_share: float, random_state: int | None) -> None:
-        self._set_splits(*map(stratified_splits(self.labels, train_share, val_share, random_state).get, SPLITS))
-        # Rounding in each class would make shares that are counted from the rows drift.
-        self.fixed_split, self._shares = False, (train_share, val_share)
+    def _draw(self, draw: Draw) -> None:
+        self._set_splits(*map(draw.splits(self.unit, self.labels, self.ids).get, SPLITS))
+        self.draw = draw
 
     def _set_splits(self, train: ArrayLike | None, val: ArrayLike | None, test: ArrayLike | None) -> None:
         self.train: np.ndarray = self._checked_split("train", train)
         self.val: np.ndarray = self._checked_split("val", val)
         self.test: np.ndarray = self._checked_split("test", test)
-        self.fixed_split = any(len(rows) for rows in self.splits.values())
-        self._shares = None
         for (split, rows), (other, other_rows) in combinations(self.splits.items(), 2):
             if (shared := np.intersect1d(rows, other_rows, assume_unique=True)).size:
                 raise ValueError(
@@ -145,7 +153,7 @@ class Labelled:
     def _checked_split(self, name: str, given: ArrayLike | None) -> np.ndarray:
         if given is None:
             return np.empty(0, np.int64)
-        rows, size = np.asarray(given), self.n_examples
+        rows, size = chosen_rows(given, self.ids, self.unit), self.n_examples
         if rows.dtype == bool:
             if rows.shape != (size,):
                 raise ValueError(f"The {name} mask has shape {rows.shape}, but there are {size:,} {self.unit}s.")
@@ -184,8 +192,3 @@ def split_numbers(data: Labelled) -> np.ndarray:
     for number, rows in enumerate(data.splits.values(), 1):
         numbers[rows] = number
     return numbers
-
-
-def check_is_graph(graph: Any) -> None:
-    if not isinstance(graph, Graph):
-        raise TypeError(f"Expected a Graph, not {type(graph).__name__}. Wrap a matrix in fd.Graph(...).")

@@ -34,5 +34,5 @@ def restrict(data: NodeData, inside: np.ndarray) -> NodeData:
     if data.raw_features is not None:
         details["raw_features"] = data.raw_features.take(np.flatnonzero(inside))
     part = NodeData(data.graph.subgraph(inside), features, data.labels[inside], **splits, **details)
-    part.fixed_split, part._shares = data.fixed_split, data._shares
+    part.draw = data.draw
     return part

@@ -1,20 +1,18 @@
 """A graph with a row of features and a label for each node, and the splits of the labelled ones."""
 
-from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
-from ..graph.matrices import float_type, to_csr
-from .labelled import Details, Labelled, check_is_graph
-from .labels import UNKNOWN as UNKNOWN
-
-if TYPE_CHECKING:
-    from .encoding import FeatureEncoder, RawFeatures
-
-Features: TypeAlias = np.ndarray | scipy.sparse.csr_array
+from ..graph.graph import check_graph
+from .encoding import FeatureEncoder, RawFeatures
+from .features import accept_features
+from .files import EdgeList
+from .labelled import Details, Labelled
+from .scaling import Features
 
 
 class NodeData(Labelled):
@@ -23,12 +21,13 @@ class NodeData(Labelled):
     Parameters
     ----------
     graph : Graph
-    features : (n_nodes, n_features), dense or SciPy sparse, or None
-        With None, each node's only feature is its own identity.
-    labels : (n_nodes,) whole numbers or text, or None
-        -1, a blank or None means unknown. Text is kept as numbers that index `class_names`, in natural order.
+    features : (n_nodes, n_features), dense or SciPy sparse; a DataFrame; or None
+        With None, each node's only feature is its own identity. A DataFrame's rows go by id and its columns by name.
+        Unless it is all numbers without gaps, it is encoded as `read_dataset` would.
+    labels : (n_nodes,) whole numbers, truth values or text; a Series, by id; or None
+        -1, a blank or a gap means unknown. Other labels than numbers become numbers that index `class_names`.
         For regression they are kept as float64, and NaN means unknown.
-    train, val, test : row indices or boolean masks, optional
+    train, val, test : row indices or boolean masks, optional. Text, a Series or an Index names ids.
         The nodes to learn from, to choose on and to score. They must be labelled and must not overlap.
         They are kept as sorted indices.
     name : str, optional
@@ -36,8 +35,9 @@ class NodeData(Labelled):
     task : "classification" or "regression"
     class_names : the name of each class number, optional
     label_name : what the labels are called, optional
-    encoder, raw_features, notes
-        Set by `read_dataset`: `features` is `encoder.transform(raw_features)`, and the notes say what was done.
+    encoder, raw_features, edge_list, notes
+        Set by `read_dataset`: `features` is `encoder.transform(raw_features)`, `edge_list` has the edges as the file
+        lists them, with their direction and other columns, and the notes say what was done.
 
     Examples
     --------
@@ -48,7 +48,7 @@ class NodeData(Labelled):
     """
 
     unit = "node"
-    default_shares = None
+    default_draw = None
     features: Features
 
     def __init__(
@@ -60,17 +60,22 @@ class NodeData(Labelled):
         val: ArrayLike | None = None,
         test: ArrayLike | None = None,
         *,
-        encoder: "FeatureEncoder | None" = None,
-        raw_features: "RawFeatures | None" = None,
+        encoder: FeatureEncoder | None = None,
+        raw_features: RawFeatures | None = None,
+        edge_list: EdgeList | None = None,
         **details: Unpack[Details],
     ) -> None:
-        check_is_graph(graph)
-        self.has_features, self.encoder, self.raw_features = features is not None, encoder, raw_features
+        check_graph(graph)
+        self.has_features, self.edge_list = features is not None, edge_list
         if features is None:
             self.features = scipy.sparse.eye_array(graph.n_nodes, dtype=np.float32, format="csr")
         else:
-            self.features = checked_features(features, graph)
+            self.features, own_encoder, own_raw = accept_features([features], [graph])
+            encoder, raw_features = encoder or own_encoder, raw_features or own_raw
+        self.encoder, self.raw_features = encoder, raw_features
         super().__init__(graph, graph.nodes, labels, (train, val, test), **details)
+        if features is not None and own_encoder:
+            self.notes += own_encoder.notes
 
     @property
     def n_features(self) -> int:
@@ -78,25 +83,3 @@ class NodeData(Labelled):
 
     def __repr__(self) -> str:
         return self._describe(n_nodes=self.graph.n_nodes, n_edges=self.graph.n_edges, n_features=self.n_features)
-
-
-def checked_features(features: Any, graph: Graph) -> Features:
-    if scipy.sparse.issparse(features):
-        features = to_csr(features, "features")
-        values = features.data
-    else:
-        features = np.asarray(features)
-        values = features = features.astype(float_type(features.dtype, "features"), copy=False)
-    if features.ndim != 2 or features.shape[0] != graph.n_nodes or features.shape[1] == 0:
-        raise ValueError(
-            f"The features have shape {features.shape}, but need one row for each of the "
-            f"{graph.n_nodes:,} nodes, and at least one column."
-        )
-    if not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
-        entries = scipy.sparse.coo_array(features)
-        bad = np.flatnonzero(~np.isfinite(entries.data))[0]
-        raise ValueError(
-            f"The features have {entries.data[bad]} at row {entries.row[bad]}, column {entries.col[bad]}. "
-            "Fill in missing values first."
-        )
-    return features

@@ -1,13 +1,12 @@
 """Putting features on the scale that the recipes assume, in a way that suits what they are."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import scipy.sparse
 
-from .node_data import Features
-
+Features: TypeAlias = np.ndarray | scipy.sparse.csr_array
 Scaling = Literal["auto", "rows", "unit", "columns", "none"]
 
 # Below this share of non-zero values, sparse products beat dense ones once dropout is counted.

@@ -1,5 +1,6 @@
 """Many labelled samples of a signal on one graph."""
 
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
@@ -7,9 +8,11 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
+from ..graph.frames import Frame, listed
+from ..graph.graph import check_graph
+from ..graph.ids import as_text, hashes, mixed, positions_in
 from ..graph.matrices import float_type
-from .encoding.raw import listed
-from .labelled import Details, Labelled, check_is_graph
+from .labelled import Details, Labelled
 
 
 class SignalData(Labelled):
@@ -22,7 +25,7 @@ class SignalData(Labelled):
         Kept as float32 of the second shape. A DataFrame's columns go by name, if any is named after a node.
     labels, train, val, test, name, task, class_names, label_name, notes : as for `NodeData`, but of samples
         With labels and no splits, a stratified split of 80%, 10% and 10% is drawn with seed 0.
-    ids : (n_samples,) distinct names, optional
+    ids : (n_samples,) distinct names, by default a DataFrame's index
 
     Examples
     --------
@@ -45,9 +48,16 @@ class SignalData(Labelled):
         ids: ArrayLike | None = None,
         **details: Unpack[Details],
     ) -> None:
-        check_is_graph(graph)
+        check_graph(graph)
         self.signals = _checked_signals(_in_node_order(signals, graph), graph.n_nodes)
+        if ids is None and (frame := Frame.of(signals)) and frame.has_own_index and frame.index.is_unique:
+            ids = frame.index if frame.index.dtype.kind in "iu" else frame.row_labels()
         super().__init__(graph, self._checked_ids(ids, len(self.signals)), labels, (train, val, test), **details)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """Unrelated samples are often numbered alike, so their values count too."""
+        return hashes(self.ids) ^ mixed(self.signals.view(np.uint32).sum(axis=(1, 2), dtype=np.uint64))
 
     @property
     def n_samples(self) -> int:
@@ -63,30 +73,31 @@ class SignalData(Labelled):
 
 def column_names(signals: Any) -> list[str]:
     """Those of a DataFrame, or none."""
-    return list(map(str, getattr(signals, "columns", ())))
+    return list(map(str, frame.names)) if (frame := Frame.of(signals)) else []
 
 
 def _in_node_order(signals: Any, graph: Graph) -> np.ndarray:
-    values = signals.toarray() if scipy.sparse.issparse(signals) else np.asarray(signals)
-    if values.dtype == object and values.ndim:  # As from a DataFrame whose columns have several types.
-        try:
-            values = values.astype(np.float64)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"The signals must all be numbers, with none missing ({error}).") from None
-    names = column_names(signals)
-    nodes = graph.nodes.astype(str).tolist() if names else []
-    places, known = {name: place for place, name in enumerate(names)}, set(nodes)
+    if (frame := Frame.of(signals)) is None:
+        return signals.toarray() if scipy.sparse.issparse(signals) else np.asarray(signals)
+    names, nodes = column_names(signals), as_text(graph.nodes)
+    rows = positions_in(as_text(names), nodes)
     is_unnamed = names == list(map(str, range(len(names))))  # As pandas numbers the columns of an array.
-    if known.isdisjoint(places) or (is_unnamed and known != places.keys()):
-        return values
+    if (rows < 0).all() or (is_unnamed and (rows < 0).any()):
+        return frame.numbers(range(len(names)))
+    check_node_columns(names, rows, nodes, "", "Name one column after each node, or give an array in the nodes' order.")
+    return frame.numbers(np.argsort(rows).tolist())
+
+
+def check_node_columns(names: list[str], rows: np.ndarray, nodes: Any, place: str, cure: str) -> None:
+    """Raise unless each node has exactly one of these columns, whose `rows` are -1 if they name no node."""
+    counts, strays = np.bincount(rows[rows >= 0], minlength=len(nodes)), [names[at] for at in np.flatnonzero(rows < 0)]
     problems = {
-        "There is no column for the nodes": [node for node in nodes if node not in places],
-        "There are no nodes for the columns": [name for name in names if name not in known],
-        "There are two columns for": [name for place, name in enumerate(names) if places[name] != place],
+        "There is no column for the nodes {}.": nodes.filter(counts == 0).to_pylist(),
+        "The columns {} are not nodes of the graph.": strays,
+        "There are two columns for {}.": nodes.filter(counts > 1).to_pylist(),
     }
-    if found := [f"{problem} {listed(culprits)}." for problem, culprits in problems.items() if culprits]:
-        raise ValueError(f"{' '.join(found)} Name one column after each node, or give an array in the nodes' order.")
-    return values[:, [places[node] for node in nodes]]
+    if found := [problem.format(listed(culprits)) for problem, culprits in problems.items() if culprits]:
+        raise ValueError(f"{place}{' '.join(found)} {cure}")
 
 
 def _checked_signals(values: np.ndarray, n_nodes: int) -> np.ndarray:

@@ -33,6 +33,7 @@ def summarize(source: Graph | Labelled) -> dict[str, Any]:
         "largest_component": int(sizes.max(initial=0)),
         "n_isolated": int((sizes == 1).sum()),
         "changes": graph.changes.describe(),
+        "reading": graph.changes.reading,
     }
     if isinstance(source, Labelled):
         facts["unit"], facts["n_classes"] = source.unit, source.n_classes
@@ -54,5 +55,5 @@ def _class_sizes(data: Labelled) -> dict[str, int]:
     if data.task == "regression":
         return {}
     classes, sizes = np.unique(data.labels[data.known], return_counts=True)
-    names = [data.class_names[label] if data.class_names else str(label) for label in classes]
+    names = [str(data.class_names[label] if data.class_names else label) for label in classes]
     return dict(zip(names, sizes.tolist(), strict=True))

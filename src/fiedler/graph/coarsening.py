@@ -4,7 +4,8 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
-from .graph import Graph
+from .frames import column_by_id
+from .graph import Graph, check_graph
 from .groups import check_clusters, count_groups
 
 
@@ -20,7 +21,8 @@ def coarsen(graph: Graph, clusters: ArrayLike) -> Graph:
     array([[0., 2.],
            [2., 0.]])
     """
-    labels = check_clusters(clusters, graph.n_nodes)
+    check_graph(graph)
+    labels = check_clusters(column_by_id(clusters, graph.nodes, "clusters"), graph.n_nodes)
     between = scipy.sparse.triu(contract(graph.adjacency_view, labels), k=1)
     return Graph(between.astype(graph.dtype))
 

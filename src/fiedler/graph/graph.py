@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from typing import Any, Literal, Self, TypeVar, get_args
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike
 
-from .cleaning import Changes, Combine, clean_edges, is_clean
-from .ids import as_ids, distinct_ids, rows_of
+from .cleaning import Changes, Cleaner, Combine, is_clean
+from .frames import Frame, Values, by_id, chosen_rows, in_order_of, library_of
+from .ids import as_ids, as_text, as_typed, distinct_ids, positions_in, rows_of
 from .matrices import float_type, freeze, to_csr
 from .operator import Operator
 
@@ -23,6 +23,22 @@ def check_laplacian(kind: str) -> None:
         raise ValueError(f"Unknown Laplacian {kind!r}. Choose from {', '.join(get_args(Laplacian))}.")
 
 
+def check_graph(graph: object) -> None:
+    """Raise, with the way to convert it, unless this is a `Graph`."""
+    if not isinstance(graph, Graph):
+        library = type(graph).__module__.partition(".")[0]
+        cures = {"networkx": "fd.from_networkx(...)", "torch_geometric": "fd.from_pyg(...)", "fiedler": "its .graph"}
+        cures |= {"pygsp": "fd.Graph(graph.W)", "pandas": "fd.read_graph(...)", "polars": "fd.read_graph(...)"}
+        cure = cures.get(library, "fd.Graph(...) for a matrix, or fd.read_graph(...) for a file")
+        raise TypeError(f"Expected a fiedler Graph, not {library}'s {type(graph).__name__}. Use {cure}.")
+
+
+def on_nodes(graph: "Graph", x: Any, complete: bool = True) -> Values:
+    """A user's signals, in the order of the graph's nodes."""
+    check_graph(graph)
+    return by_id(x, graph.nodes, complete=complete) if library_of(x) else Values(x)
+
+
 class Graph:
     """An undirected graph with finite, non-negative weights and no self-loops.
 
@@ -32,7 +48,7 @@ class Graph:
     Parameters
     ----------
     adjacency : (n_nodes, n_nodes) matrix, SciPy sparse or dense
-        float32 stays float32; any other type becomes float64.
+        float32 stays float32; any other type becomes float64. A DataFrame's columns are matched to its rows by label.
     nodes : (n_nodes,) ids, optional
         Distinct names for the rows. By default 0, 1, 2, ...
     combine : "max", "min", "mean" or "sum"
@@ -47,6 +63,10 @@ class Graph:
     """
 
     def __init__(self, adjacency: Any, nodes: ArrayLike | None = None, *, combine: Combine = "max") -> None:
+        if type(adjacency).__module__.partition(".")[0] in ("networkx", "pygsp", "torch_geometric"):
+            check_graph(adjacency)
+        if (frame := Frame.of(adjacency)) is not None:
+            adjacency, nodes = _labelled_matrix(frame, nodes)
         matrix = to_csr(adjacency, "adjacency matrix")
         n_nodes = matrix.shape[0]
         if matrix.shape[1] != n_nodes:
@@ -58,13 +78,11 @@ class Graph:
         if len(ids) != n_nodes:
             raise ValueError(f"There are {len(ids):,} node ids for a matrix with {n_nodes:,} rows.")
         if is_clean(matrix, combine):
-            self._adopt(matrix, ids, Changes(combine=combine))
+            self._adopt(matrix, Changes(combine=combine), ids)
             return
         entries = matrix.tocoo(copy=False)
-        matrix, changes = clean_edges(entries.row, entries.col, entries.data, ids, combine)
-        # A matrix lists each edge twice by nature, and a triangle once. Only a mixture is worth reporting.
-        one_way = matrix.nnz // 2 - changes.merged
-        self._adopt(matrix, ids, replace(changes, merged=0, one_way=one_way if changes.merged else 0))
+        cleaner = Cleaner([(entries.row, entries.col, entries.data)], ids, combine, matrix.dtype, is_matrix=True)
+        self._adopt(*cleaner.matrix(), ids)
 
     @classmethod
     def from_edges(
@@ -84,7 +102,8 @@ class Graph:
         weight : (n_listings,), optional
             1 by default.
         nodes : (n_nodes,) ids, optional
-            Every node, in row order, including those without edges. By default the ids that occur, sorted.
+            Every node, in row order, including those without edges. By default the ids that occur, in natural
+            order: 2 before 10, and "n2" before "n10".
         combine : as for `Graph`
 
         Examples
@@ -93,6 +112,7 @@ class Graph:
         >>> fd.Graph.from_edges([19, 31], [31, 6]).nodes
         array([ 6, 19, 31])
         """
+        target, weight = in_order_of(source, target), in_order_of(source, weight)
         source, target = as_ids(source, "source"), as_ids(target, "target")
         weight = np.ones(len(source)) if weight is None else np.asarray(weight)
         if not source.shape == target.shape == weight.shape:
@@ -102,19 +122,16 @@ class Graph:
             )
         weight = weight.astype(float_type(weight.dtype, "weights"), copy=False)
         ids, source_rows, target_rows = rows_of(source, target, None if nodes is None else distinct_ids(nodes))
-        return cls._from_rows(source_rows, target_rows, weight, ids, combine)
+        return cls._cleaned(Cleaner([(source_rows, target_rows, weight)], ids, combine, weight.dtype))
 
     @classmethod
-    def _from_rows(
-        cls, source: np.ndarray, target: np.ndarray, weight: np.ndarray, ids: np.ndarray, combine: Combine
-    ) -> Self:
+    def _cleaned(cls, cleaner: Cleaner, reading: str = "") -> Self:
         """For the package's readers, which have already turned distinct ids into rows."""
-        matrix, changes = clean_edges(source, target, weight, ids, combine)
         graph = cls.__new__(cls)
-        graph._adopt(matrix, ids, changes)
+        graph._adopt(*cleaner.matrix(reading), cleaner.nodes)
         return graph
 
-    def _adopt(self, adjacency: scipy.sparse.csr_array, nodes: np.ndarray, changes: Changes) -> None:
+    def _adopt(self, adjacency: scipy.sparse.csr_array, changes: Changes, nodes: np.ndarray) -> None:
         self._adjacency, self._nodes, self._changes = freeze(adjacency), nodes, changes
         self._nodes.flags.writeable = False
         self._derived: dict[Hashable, Any] = {}
@@ -204,7 +221,7 @@ class Graph:
         )
 
     def subgraph(self, rows: ArrayLike) -> "Graph":
-        """The graph on these rows, given as indices or a mask, with their ids.
+        """The graph on these rows, given as indices or a mask, with their ids. A Series or text names ids.
 
         Examples
         --------
@@ -212,13 +229,13 @@ class Graph:
         >>> fd.Graph.from_edges(["a", "b"], ["b", "c"]).subgraph([2, 1]).nodes.tolist()
         ['c', 'b']
         """
-        chosen = np.arange(self.n_nodes)[np.asarray(rows)]
+        chosen = np.arange(self.n_nodes)[chosen_rows(rows, self._nodes)]
         graph, adjacency, ids = Graph.__new__(Graph), self._adjacency, self._nodes[chosen]
         if (chosen[1:] <= chosen[:-1]).any():
             adjacency, ids = adjacency[chosen][:, chosen].sorted_indices(), distinct_ids(ids)
         elif len(chosen) < self.n_nodes:
             adjacency = adjacency[chosen][:, chosen]
-        graph._adopt(adjacency, ids, Changes())
+        graph._adopt(adjacency, Changes(), ids)
         return graph
 
     def derived(self, key: Hashable, build: Callable[[], Derived]) -> Derived:
@@ -252,7 +269,24 @@ class Graph:
         return self._adjacency, self._nodes, self._changes
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._adopt(*state)
+        self._adopt(state[0], state[2], state[1])
 
     def __repr__(self) -> str:
         return f"Graph(n_nodes={self.n_nodes}, n_edges={self.n_edges})"
+
+
+def _labelled_matrix(frame: Frame, nodes: ArrayLike | None) -> tuple[np.ndarray, ArrayLike | None]:
+    """The weights with the columns in the order of the rows, and the ids. An axis that only counts says nothing."""
+    values, numbers = frame.numbers(range(len(frame.names))), list(range(len(frame.names)))
+    labels = as_typed(as_text([str(name) for name in frame.names])) if frame.index is None else frame.given.columns
+    if frame.has_own_index:
+        labels, columns = frame.index, positions_in(frame.row_labels(), as_text(labels))
+        if (columns >= 0).all() and len(columns) == len(numbers):
+            values = values[:, columns]
+        elif frame.names != numbers:
+            raise ValueError("The index and the columns of an adjacency matrix must have the same ids.")
+    elif set(map(str, frame.names)) == set(map(str, numbers)):
+        return values[:, np.argsort([int(name) for name in frame.names])], nodes
+    rows = None if nodes is None else positions_in(as_text(nodes), as_text(labels))
+    is_reordered = rows is not None and len(rows) == len(values) and (rows >= 0).all()
+    return values[np.ix_(rows, rows)] if is_reordered else values, labels if nodes is None else nodes  # type: ignore[arg-type]

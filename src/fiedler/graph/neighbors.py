@@ -7,7 +7,9 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
+from .frames import Frame, by_id
 from .graph import Graph
+from .ids import distinct_ids
 from .matrices import float_type
 
 MAX_TREE_DIMENSIONS = 10
@@ -26,7 +28,7 @@ def nearest_neighbor_graph(
     weights : "gaussian" or "binary"
         exp(-(d / s)^2), where s is the mean of the non-zero distances d to neighbours; or 1. A Gaussian
         weight is at least 1e-12, so that a far outlier keeps its edges.
-    nodes : (n_nodes,) ids, optional
+    nodes : (n_nodes,) ids, by default those of a DataFrame: its column `id`, or its index
 
     Examples
     --------
@@ -38,6 +40,9 @@ def nearest_neighbor_graph(
     """
     if weights not in ("gaussian", "binary"):
         raise ValueError(f"Unknown weights {weights!r}. Choose from gaussian, binary.")
+    if frame := Frame.of(points):
+        nodes = frame.own_ids() if nodes is None else distinct_ids(nodes)
+        points = by_id(points, nodes).values
     cloud = np.asarray(points)
     dtype = float_type(cloud.dtype, "points")
     if cloud.ndim != 2 or 0 in cloud.shape:

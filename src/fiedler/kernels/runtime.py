@@ -6,10 +6,13 @@ import os
 import sys
 import threading
 import zlib
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -17,6 +20,9 @@ import numpy as np
 from .cores import requested_threads, spare_cores
 from .entry import PACKED_BYTES, call, packer
 from .tiles import Tile, register_bytes, tile_for
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 # Below this many vector operations, about 60 microseconds, waking other threads gains nothing.
 MIN_PARALLEL_WORK = 100_000
@@ -44,6 +50,22 @@ def jit(function: Callable[..., Any]) -> Any:
 def compiled(function: Callable[..., Any]) -> Any:
     """A serial function that may allocate, compiled on first use. It may call nothing of ours."""
     return _cached(numba.njit(function, nogil=True, error_model="numpy"))
+
+
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map` for work that releases the interpreter's lock. Only a few results wait to be taken at any time."""
+    rest, threads = iter(items), requested_threads()
+    first = list(islice(rest, 2))
+    if len(first) < 2 or threads < 2:
+        yield from map(function, chain(first, rest))
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        waiting: deque[Future[Result]] = deque()
+        for item in chain(first, rest):
+            waiting.append(pool.submit(function, item))
+            if len(waiting) > min(2 * threads, 8):
+                yield waiting.popleft().result()
+        yield from (future.result() for future in waiting)
 
 
 def _cached(dispatcher: Any) -> Any:

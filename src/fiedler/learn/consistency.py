@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data.node_data import Features
+from ..data.scaling import Features
 from ..graph import Graph
 from ..models import Network
 from .labelled_nodes import as_input

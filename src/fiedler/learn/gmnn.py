@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
-from ..data.node_data import Features
+from ..data.scaling import Features
 from ..graph import Graph
 from ..models import GMNN, Network
 from ..nn import SparseMatrix

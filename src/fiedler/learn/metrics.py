@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from ..data.labels import class_keys
+from ..graph.ids import as_strings
+
 
 def headline(task: str, true: np.ndarray, predicted: np.ndarray) -> float:
     """The accuracy, or R squared. If the true values are all equal, that is 1 less the mean squared error."""
@@ -13,7 +16,7 @@ def errors(task: str, true: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """For each node, the squared error, or 1 for a wrong class. A class is the same as a number or as text."""
     if task == "regression":
         return (true - predicted) ** 2
-    return (true.astype(str) != predicted.astype(str)).astype(np.float64)
+    return (_keys(true) != _keys(predicted)).astype(np.float64)
 
 
 def for_numbers(true: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
@@ -30,8 +33,8 @@ def for_classes(true: np.ndarray, classes: np.ndarray, probabilities: np.ndarray
     _, counts = confusion(true, predicted)
     f1 = 2 * counts.diagonal() / (counts.sum(axis=0) + counts.sum(axis=1))
     scores = {"accuracy": headline("classification", true, predicted), "macro_f1": float(f1.mean())}
-    if len(classes) == 2 and set(true.astype(str)) == set(classes.astype(str)):
-        is_second = true.astype(str) == str(classes[1])
+    if len(classes) == 2 and set(_keys(true)) == set(_keys(classes)):
+        is_second = _keys(true) == _keys(classes)[1]
         others, seconds = np.sort(probabilities[~is_second, 1]), probabilities[is_second, 1]
         beaten = (others.searchsorted(seconds, "left") + others.searchsorted(seconds, "right")) / 2
         scores["roc_auc"] = float(beaten.mean() / len(others))
@@ -40,6 +43,11 @@ def for_classes(true: np.ndarray, classes: np.ndarray, probabilities: np.ndarray
 
 def confusion(true: np.ndarray, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The classes that occur, and counts with a row for each true class and a column for each predicted one."""
-    names, codes = np.unique(np.concatenate([true, predicted]), return_inverse=True)
+    both = [true, predicted] if true.dtype.kind == predicted.dtype.kind else [_keys(true), _keys(predicted)]
+    names, codes = np.unique(np.concatenate(both), return_inverse=True)
     pairs = codes[: len(true)] * len(names) + codes[len(true) :]
     return names, np.bincount(pairs, minlength=len(names) ** 2).reshape(len(names), len(names))
+
+
+def _keys(classes: np.ndarray) -> np.ndarray:
+    return as_strings(class_keys(classes))

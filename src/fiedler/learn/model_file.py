@@ -13,9 +13,9 @@ from ..data.atomic import replacing
 from .fitted import Fitted, describe, rebuild
 from .targets import Classes, Numbers
 
-FORMAT, KEY = 2, "fiedler"
+FORMAT, KEY = 3, "fiedler"
 # Format 1 is format 2 for nodes, before recipes had the settings that they have gained since.
-READABLE = (1, 2)
+READABLE = (1, 2, 3)
 
 
 class Origin(NamedTuple):
@@ -31,6 +31,7 @@ def write(path: Path, fitted: Fitted, origin: Origin) -> None:
     target = fitted.target.names.tolist() if isinstance(fitted.target, Classes) else asdict(fitted.target)
     facts, arrays = describe(fitted)
     facts |= {"format": FORMAT, "target": target, **origin._asdict()}
+    arrays |= {} if fitted.seen is None else {"seen": fitted.seen}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     content = safetensors.numpy.save(arrays, {KEY: json.dumps(facts)})
     with replacing(path) as draft:
@@ -58,4 +59,6 @@ def _rebuild(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[Fitt
     }
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("it holds numbers that are not finite")
-    return rebuild(facts, arrays, origin.unit, builders[origin.task](facts["target"])), origin
+    fitted = rebuild(facts, arrays, origin.unit, builders[origin.task](facts["target"]))
+    fitted.seen = arrays.get("seen")
+    return fitted, origin

@@ -53,7 +53,7 @@ def prediction_blocks(model: Estimator, data: Labelled, size: int = 1 << 18) -> 
 def _given(data: Labelled, rows: slice) -> Table:
     known = is_known(data.labels[rows])
     given = labels_of(data, rows.start + np.flatnonzero(known))
-    given = given if data.task == "regression" else given.astype(str)
-    label = np.full(len(known), np.nan if data.task == "regression" else "", given.dtype)
+    label = np.zeros(len(known), given.dtype if given.dtype.kind in "fU" else object)
+    label[:] = {"f": np.nan, "U": ""}.get(given.dtype.kind)
     label[known] = given
     return {"label_given": known, "label": label}

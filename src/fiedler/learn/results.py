@@ -56,7 +56,7 @@ def assess(model: Estimator, data: Labelled) -> Results:
     ['gcn', 'majority', 'features only', 'label propagation']
     """
     split = "test" if len(data.test) else "val"
-    rows, task = data.splits[split], model.task
+    rows, task = model.test_rows(data) if split == "test" else data.val, model.task
     results = partial(Results, model.model, task, data.unit, split, explanation=getattr(model, "explanation_", None))
     if len(rows) == 0:
         return results(0, "No labels were held out, so there is nothing to score.", model.history_)

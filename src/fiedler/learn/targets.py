@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 from ..data import Labelled
+from ..data.labels import class_keys
+from ..graph.ids import positions_in
 from ..kernels.loss import Targets
 from ..kernels.placement import Constant
 from ..nn.bridge import number, placed, run
@@ -40,10 +42,10 @@ class Classes:
 
     def encode(self, labels: np.ndarray) -> np.ndarray:
         """Each label's output."""
-        if (unknown := labels[~np.isin(labels, self.names)]).size:
+        outputs = positions_in(class_keys(labels), class_keys(self.names)).astype(np.int64)
+        if (unknown := labels[outputs < 0]).size:
             raise ValueError(f"The model was not fitted on the class {unknown[:1].tolist()[0]!r}.")
-        order = self.names.argsort()
-        return order[self.names.searchsorted(labels, sorter=order)]
+        return outputs
 
     def ideal_outputs(self, labels: np.ndarray) -> np.ndarray:
         return (self.encode(labels)[:, None] == np.arange(self.n_outputs)).astype(np.float64)

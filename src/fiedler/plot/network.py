@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from .. import spectral
 from ..graph import Graph
-from ..graph.graph import Laplacian
+from ..graph.frames import column_by_id
+from ..graph.graph import Laplacian, check_graph
 from .scene import Scene, scene_of
 from .style import PALETTE, UNKNOWN, Key, Panels, class_colors, legend, panels
 
@@ -39,7 +40,8 @@ def signal(
     >>> fd.plot.signal(graph, points[:, 0], points)
     <Figure size 640x500 with 2 Axes>
     """
-    values = np.asarray(x)
+    check_graph(graph)
+    values = np.asarray(x := column_by_id(x, graph.nodes, "signal", complete=False))
     if values.shape != (graph.n_nodes,):
         raise ValueError(f"Expected one value for each of the {graph.n_nodes:,} nodes, not the shape {values.shape}.")
     if classes is not None and (values.dtype.kind not in "iu" or ((values < -1) | (values >= len(classes))).any()):
@@ -49,7 +51,7 @@ def signal(
         classes = names.tolist()
     scene, (figure, [ax]) = scene_of(graph, positions), panels(ax, size=SIZE)
     if classes is None:
-        draw_numbers(scene, ax, np.ma.filled(np.ma.asarray(x, float), np.nan))
+        draw_numbers(scene, ax, np.ma.filled(np.ma.asarray(x if np.ma.isMA(x) else values, float), np.nan))
     else:
         _draw_classes(scene, ax, *class_colors(values, classes))
     scene.sign(ax)
@@ -74,6 +76,7 @@ def eigenvectors(
     >>> [panel.get_title() for panel in fd.plot.eigenvectors(fd.generators.path(3), [1, 2]).axes]
     ['u1, λ = 1', 'u2, λ = 3']
     """
+    check_graph(graph)
     chosen = list(range(min(4, graph.n_nodes)) if indices is None else indices)
     if not chosen or not 0 <= min(chosen) <= max(chosen) < graph.n_nodes:
         raise ValueError(f"Choose at least one eigenvector from 0 to {graph.n_nodes - 1}, not {chosen}.")

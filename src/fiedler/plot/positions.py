@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..graph import Graph
+from ..graph.graph import check_graph
 from ..spectral import components
 from .placement import by_forces, by_stress
 
@@ -21,6 +22,7 @@ def layout(graph: Graph) -> np.ndarray:
     >>> fd.plot.layout(fd.generators.ring(12)).shape
     (12, 2)
     """
+    check_graph(graph)
     return graph.derived("layout", lambda: _layout(graph))
 
 

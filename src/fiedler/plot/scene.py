@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import dijkstra
 
 from ..graph import Graph
+from ..graph.graph import on_nodes
 from ..spectral import components
 from .positions import layout
 from .style import INK, OTHER
@@ -64,9 +65,10 @@ class Scene:
 
 
 def scene_of(graph: Graph, positions: ArrayLike | None = None) -> Scene:
+    given = on_nodes(graph, positions)
     if positions is None:
         return graph.derived("scene", lambda: _laid_out(graph))
-    points = np.asarray(positions, float)
+    points = np.asarray(given.values, float)
     if points.shape != (graph.n_nodes, 2) or not np.isfinite(points).all():
         raise ValueError(f"positions must be finite, of shape ({graph.n_nodes}, 2). These have shape {points.shape}.")
     rows = _at_most(MAX_NODES, graph.n_nodes)

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
-from ..graph.graph import Laplacian
+from ..graph.graph import Laplacian, check_graph
 from ..spectral import FourierBasis, eigenvalue_density, energy_spectrum, fourier_basis
 from .style import BLUE, dress, panels
 
@@ -34,7 +34,8 @@ def spectrum(
     >>> fd.plot.spectrum(fd.generators.path(3)).axes[0].lines[0].get_ydata().round(6)
     array([0., 1., 3.])
     """
-    if isinstance(source, Graph):
+    if not isinstance(source, FourierBasis):
+        check_graph(source)
         source = fourier_basis(source, DEFAULT_K if k is None and source.n_nodes > MAX_EXACT_NODES else k, laplacian)
     if x is not None and np.ndim(x) != 1:
         raise ValueError(f"Expected one signal, of shape (n_nodes,), not {np.shape(x)}.")
@@ -62,6 +63,7 @@ def density(graph: Graph, n_bins: int = 21, *, laplacian: Laplacian = "normalize
     >>> [round(float(bar.get_height()), 2) for bar in fd.plot.density(fd.generators.ring(4), 3).axes[0].patches]
     [0.25, 0.5, 0.25]
     """
+    check_graph(graph)
     if graph.n_nodes <= MAX_EXACT_NODES:
         counts, edges = eigenvalue_density(graph, n_bins, laplacian, exact=True)
     else:

@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 
 from ..graph import Graph
+from ..graph.graph import check_graph
 from .balance import balance, difference_laplacian
 from .errors import ConvergenceError
 from .factorization import Factorization
@@ -27,6 +28,7 @@ def components(graph: Graph, method: Method = "traversal") -> np.ndarray:
     >>> fd.components(fd.Graph.from_edges([0, 2, 3], [1, 3, 4]), method="spectral")
     array([1, 1, 0, 0, 0])
     """
+    check_graph(graph)
     if method == "traversal":
         return graph.derived("components", lambda: by_size(graph._component_groups()).astype(np.int32)).astype(np.intp)
     if method == "spectral":

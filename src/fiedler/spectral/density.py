@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
-from ..graph.graph import Laplacian
+from ..graph.graph import Laplacian, on_nodes
 from ..kernels.blocks import reusing_blocks
 from .fourier import full_basis
 from .laplacians import eigenvalue_bound, laplacian_operator, root_degrees
@@ -40,7 +40,8 @@ def energy_spectrum(
     >>> energy.round(2), edges.round(6)
     (array([100.,   0.,   0.,   0.]), array([0., 1., 2., 3., 4.]))
     """
-    signals = as_signals(x, graph.n_nodes)
+    given = on_nodes(graph, x)
+    signals = as_signals(given.values, graph.n_nodes)
     edges = _edges(graph, n_bins, laplacian)
     block = as_block(signals).astype(np.float64, copy=False)
     if exact:
@@ -49,7 +50,8 @@ def energy_spectrum(
     else:
         block = by_row(root_degrees(graph), block) if laplacian == "random-walk" else block
         energy = _band_energies(graph, laplacian, block, edges)
-    return Histogram(energy.reshape(n_bins, *signals.shape[1:]).astype(signals.dtype), edges)
+    bands = energy.reshape(n_bins, *signals.shape[1:]).astype(signals.dtype)
+    return Histogram(given.along(bands, band=np.arange(n_bins)), edges)
 
 
 def eigenvalue_density(

@@ -95,9 +95,9 @@ def spectral_clustering(
     >>> fd.spectral_clustering(fd.generators.path(6), 2)
     array([0, 0, 0, 1, 1, 1])
     """
+    spectrum = Spectrum(graph, laplacian, TOL)
     if check_count("n_clusters", n_clusters) > graph.n_nodes:
         raise ValueError(f"A graph of {graph.n_nodes:,} nodes cannot have {n_clusters:,} clusters.")
-    spectrum = Spectrum(graph, laplacian, TOL)
     n_components = len(spectrum.sizes)
     if n_clusters <= n_components:
         return by_size(np.minimum(spectrum.labels, n_clusters - 1))

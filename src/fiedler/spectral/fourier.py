@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
-from ..graph.graph import Laplacian
+from ..graph.frames import Values, by_id, same_signals
+from ..graph.graph import Laplacian, check_graph
 from ..kernels.devices import check_device
 from .eigen import Spectrum
 from .laplacians import root_degrees
@@ -19,7 +20,7 @@ class FourierBasis:
     """`eigenvalues` `(k,)` in rising order, and `eigenvectors` U `(n_nodes, k)`, one in each column.
 
     U is orthonormal. For the random-walk Laplacian that holds in the inner product x' D y, which the
-    transform and the energies then use.
+    transform and the energies then use. A Series or a DataFrame is matched to `nodes` by id, and gives one of its kind.
 
     Examples
     --------
@@ -33,29 +34,44 @@ class FourierBasis:
     eigenvectors: np.ndarray = field(repr=False)
     laplacian: Laplacian
     node_weights: np.ndarray | None = field(default=None, repr=False)
+    nodes: np.ndarray | None = field(default=None, repr=False)
 
-    def transform(self, x: ArrayLike) -> np.ndarray:
+    def transform(self, x: ArrayLike) -> Any:
         """U' x, from `(n_nodes, ...)` to `(k, ...)`."""
-        signals = as_signals(x, len(self.eigenvectors))
-        return _times(self.eigenvectors.T, signals if self.node_weights is None else by_row(self.node_weights, signals))
+        given = by_id(x, self._ids)
+        return given.along(self._transform(given), mode=np.arange(len(self.eigenvalues)))
 
-    def inverse(self, coefficients: ArrayLike) -> np.ndarray:
+    def inverse(self, coefficients: ArrayLike) -> Any:
         """U c, from `(k, ...)` to `(n_nodes, ...)`. With k below `n_nodes`, a round trip keeps the smooth part."""
-        return _times(self.eigenvectors, as_signals(coefficients, len(self.eigenvalues), "eigenvector"))
+        given = by_id(coefficients, np.arange(len(self.eigenvalues)), "mode")
+        signals = _times(self.eigenvectors, as_signals(given.values, len(self.eigenvalues), "eigenvector"))
+        return given.along(signals, id=self._ids)
 
-    def convolve(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
+    def convolve(self, x: ArrayLike, y: ArrayLike) -> Any:
         """U (U'x * U'y), for signals of one shape, or where either is a single signal.
 
         Like any such product it depends on the signs of U, and on its choice within a repeated eigenvalue.
         """
-        first, second = self.transform(x), self.transform(y)
+        given = by_id(x, self._ids)
+        other = same_signals(given, by_id(y, self._ids))
+        first, second = self._transform(given), self._transform(other)
         if first.shape != second.shape and first.ndim > 1 and second.ndim > 1:
             raise ValueError(f"Cannot convolve signals of the shapes {np.shape(x)} and {np.shape(y)}.")
-        return self.inverse((first.T * second.T).T)
+        model = other if second.ndim > first.ndim or given.match is None else given
+        return model.like(_times(self.eigenvectors, (first.T * second.T).T))
 
-    def energy(self, x: ArrayLike) -> np.ndarray:
+    def energy(self, x: ArrayLike) -> Any:
         """(U' x)^2, the energy in each mode, `(k, ...)`. Over a full basis it sums to that of x."""
-        return self.transform(x) ** 2
+        given = by_id(x, self._ids)
+        return given.along(self._transform(given) ** 2, mode=np.arange(len(self.eigenvalues)))
+
+    @property
+    def _ids(self) -> np.ndarray:
+        return np.arange(len(self.eigenvectors)) if self.nodes is None else self.nodes
+
+    def _transform(self, given: Values) -> np.ndarray:
+        signals = as_signals(given.values, len(self.eigenvectors))
+        return _times(self.eigenvectors.T, signals if self.node_weights is None else by_row(self.node_weights, signals))
 
 
 def fourier_basis(
@@ -83,6 +99,7 @@ def fourier_basis(
     >>> fd.fourier_basis(fd.generators.ring(4), k=3).eigenvalues.round(6)
     array([0., 2., 2.])
     """
+    check_graph(graph)
     device = check_device(device)
     k = graph.n_nodes if k is None else check_count("k", k)
     if k > graph.n_nodes:
@@ -91,7 +108,8 @@ def fourier_basis(
     n_null = min(k, len(spectrum.sizes))
     values, vectors = spectrum.lowest(n_null, k - n_null)
     weights = root_degrees(graph) ** 2 if laplacian == "random-walk" else None
-    return FourierBasis(values.astype(graph.dtype), eigenvectors_for(graph, laplacian, vectors), laplacian, weights)
+    vectors = eigenvectors_for(graph, laplacian, vectors)
+    return FourierBasis(values.astype(graph.dtype), vectors, laplacian, weights, graph.nodes)
 
 
 def full_basis(graph: Graph, laplacian: Laplacian) -> FourierBasis:

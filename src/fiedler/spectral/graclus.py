@@ -4,6 +4,7 @@ import numpy as np
 
 from ..graph import Graph
 from ..graph.coarsening import contract
+from ..graph.graph import check_graph
 from ..graph.groups import count_groups, ranks_within
 from ..kernels.matching import match
 from .components import components
@@ -23,6 +24,7 @@ def graclus(graph: Graph, levels: int = 1, random_state: int | None = 0) -> np.n
     >>> fd.graclus(fd.Graph.from_edges([0, 1, 2], [1, 2, 3], [5, 1, 5], nodes=range(5)))
     array([0, 0, 1, 1, 2])
     """
+    check_graph(graph)
     clusters, adjacency = np.arange(graph.n_nodes), graph.adjacency_view
     for level in range(check_count("levels", levels, least=0)):
         degrees = adjacency @ np.ones(adjacency.shape[0])

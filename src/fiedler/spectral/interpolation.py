@@ -1,10 +1,13 @@
 """Filling in missing values as smoothly as the graph allows."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
+from ..graph.graph import on_nodes
 from ..kernels.tiles import tile_for
 from .balance import balance, difference_laplacian
 from .components import components
@@ -12,12 +15,12 @@ from .factorization import Factorization
 from .signals import as_block, as_signals, check_number
 
 
-def interpolate(graph: Graph, x: ArrayLike, *, tol: float = 1e-9) -> np.ndarray:
+def interpolate(graph: Graph, x: ArrayLike, *, tol: float = 1e-9) -> Any:
     """Replace each NaN so that x' L x is least: every filled value is the weighted mean of its neighbours.
 
     x is `(n_nodes, ...)`, and each signal may have its own gaps. Known values are kept as they are. A
     component with no known value stays NaN. The estimated error is below `tol` times the range of the
-    signal's known values.
+    signal's known values. A Series or a DataFrame may leave nodes out, and the result then adds them.
 
     Examples
     --------
@@ -25,7 +28,8 @@ def interpolate(graph: Graph, x: ArrayLike, *, tol: float = 1e-9) -> np.ndarray:
     >>> fd.interpolate(fd.generators.path(5), [0, np.nan, np.nan, np.nan, 4])
     array([0., 1., 2., 3., 4.])
     """
-    signals, tol = as_signals(x, graph.n_nodes, allow_nan=True), check_number("tol", tol, positive=True)
+    given = on_nodes(graph, x, complete=False)
+    signals, tol = as_signals(given.values, graph.n_nodes, allow_nan=True), check_number("tol", tol, positive=True)
     block, labels = as_block(signals).astype(np.float64), components(graph)
     adjacency = graph.adjacency_view.astype(np.float64, copy=False)
     columns_by_gaps: dict[bytes, list[int]] = {}
@@ -39,7 +43,7 @@ def interpolate(graph: Graph, x: ArrayLike, *, tol: float = 1e-9) -> np.ndarray:
             padded = np.resize(columns, tile_for(block.dtype, len(columns)).lanes)
             filled = _fill(adjacency, free, known, block[np.ix_(known, padded)], tol)
             block[np.ix_(free, columns)] = filled[:, : len(columns)]
-    return block.reshape(signals.shape).astype(signals.dtype, copy=False)
+    return given.like(block.reshape(signals.shape).astype(signals.dtype, copy=False))
 
 
 def _fill(

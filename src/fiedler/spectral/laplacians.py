@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 
 from ..graph import Graph, Operator
-from ..graph.graph import Laplacian, check_laplacian
+from ..graph.graph import Laplacian, check_graph, check_laplacian
 
 BOUND_ITERATIONS = 8
 
@@ -34,6 +34,7 @@ def eigenvalue_bound(graph: Graph, laplacian: Laplacian = "combinatorial") -> fl
     >>> round(fd.eigenvalue_bound(fd.Graph.from_edges([0, 1], [1, 2], [10, 10])), 6)
     30.0
     """
+    check_graph(graph)
     check_laplacian(laplacian)
     if graph.n_edges == 0:
         return 0.0

@@ -1,11 +1,12 @@
 """How much a signal changes across edges."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..graph import Graph, Operator
+from ..graph.graph import on_nodes
 from ..kernels.differences import difference_sums
 from ..kernels.pattern import Pattern
 from .laplacians import root_degrees
@@ -16,7 +17,7 @@ SymmetricLaplacian = Literal["combinatorial", "normalized"]
 
 def smoothness(
     graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian = "combinatorial", *, per_node: bool = False
-) -> np.ndarray:
+) -> Any:
     """x' L x, the sum over edges of w_ij (x_i - x_j)^2, for each signal. Smaller is smoother.
 
     x is `(n_nodes, ...)` and the result `(...)`. With `per_node` it has the shape of x, and each edge's term
@@ -29,15 +30,18 @@ def smoothness(
     >>> float(fd.smoothness(path, [1, 2, 4])), fd.smoothness(path, [1, 2, 4], per_node=True)
     (5.0, array([0.5, 2.5, 2. ]))
     """
-    signals = _potential(graph, x, laplacian)
+    given = on_nodes(graph, x)
+    signals = _potential(graph, given.values, laplacian)
     adjacency = graph.derived(
         ("adjacency operator", signals.dtype), lambda: Operator.from_matrix(graph.adjacency_view.astype(signals.dtype))
     )
     twice = difference_sums(adjacency.pattern, adjacency.values, as_block(signals), squared=True).reshape(signals.shape)
-    return twice / 2 if per_node else (twice.sum(axis=0, dtype=np.float64) / 2).astype(signals.dtype)
+    if per_node:
+        return given.like(twice / 2)
+    return given.per_signal((twice.sum(axis=0, dtype=np.float64) / 2).astype(signals.dtype))
 
 
-def gradient(graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian = "combinatorial") -> np.ndarray:
+def gradient(graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian = "combinatorial") -> Any:
     """sqrt(w_ij) (x_j - x_i) on each edge i < j, in the order of `graph.edges`. Its squares sum to x' L x.
 
     x is `(n_nodes, ...)` and the result `(n_edges, ...)`.
@@ -48,7 +52,8 @@ def gradient(graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian = "combin
     >>> fd.gradient(fd.generators.path(3), [1, 2, 4])
     array([1., 2.])
     """
-    signals = _potential(graph, x, laplacian)
+    given = on_nodes(graph, x)
+    signals = _potential(graph, given.values, laplacian)
 
     def incidence() -> tuple[Operator, np.ndarray]:
         source, target, weight = graph.edges
@@ -60,7 +65,8 @@ def gradient(graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian = "combin
     differences = signs.step(as_block(signals))
     if roots.min(initial=1) != 1 or roots.max(initial=1) != 1:
         differences *= roots[:, None]
-    return differences.reshape(len(roots), *signals.shape[1:])
+    ends = dict(zip(("source", "target"), graph.nodes[np.array(graph.edges[:2])], strict=True)) if given.match else {}
+    return given.along(differences.reshape(len(roots), *signals.shape[1:]), **ends)
 
 
 def _potential(graph: Graph, x: ArrayLike, laplacian: SymmetricLaplacian) -> np.ndarray:

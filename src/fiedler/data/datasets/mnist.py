@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ...graph import Graph
-from ..files.limits import explaining, open_bytes
 from ..signal_data import SignalData
+from ..tables.limits import explaining
+from ..tables.opening import open_bytes
 from .storage import locate
 
 URL = "https://storage.googleapis.com/cvdf-datasets/mnist/"

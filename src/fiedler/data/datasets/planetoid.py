@@ -11,7 +11,8 @@ import scipy.sparse
 
 from ...graph import Graph
 from ...graph.matrices import to_csr
-from ..node_data import UNKNOWN, NodeData
+from ..labels import UNKNOWN
+from ..node_data import NodeData
 from .storage import locate
 from .unpickler import load_arrays
 

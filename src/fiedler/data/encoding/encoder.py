@@ -1,28 +1,30 @@
 """The fitted, saved transformer of a data set's features."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Self, get_args
 
 import numpy as np
 import scipy.sparse
 
-from ..node_data import Features
-from ..scaling import compact
+from ...graph.frames import listed
+from ..scaling import Features, compact
+from ..tables import Column
 from .kinds import kind_of
-from .numeric import Matrix, Numbers
-from .raw import Column, RawFeatures, listed
+from .numeric import Dates, Matrix, Numbers
+from .raw import RawFeatures
 from .terms import Categories, Words
 
 FORMAT = 1
-Part = Numbers | Categories | Words | Matrix
+Part = Numbers | Categories | Words | Dates | Matrix
+USED = "numbers", "categories", "free text", "dates"
 _PARTS: dict[str, Any] = {part.__name__.lower(): part for part in get_args(Part)}
 
 
 @dataclass(frozen=True, repr=False)
 class FeatureEncoder:
-    """Turns numbers, categories, free text and blanks into float32 features on a scale that suits a network.
+    """Turns numbers, categories, free text, dates and blanks into float32 features on a scale that suits a network.
 
     `read_dataset` fits one. It encodes other files in the same way, and is saved as JSON values.
 
@@ -45,17 +47,22 @@ class FeatureEncoder:
     notes: tuple[str, ...] = field(default=(), compare=False)  # What `fit` made of each column.
 
     @classmethod
-    def fit(cls, raw: RawFeatures, ignore: Collection[str] = ()) -> Self:
-        """Learn from every column that is usable and not in `ignore`. With none, `n_features` is 0."""
+    def fit(
+        cls, raw: RawFeatures, given: Mapping[str, str] = {}, left_out: Sequence[int] = (), n_rows: int | None = None
+    ) -> Self:
+        """Learn from every usable column. With none, `n_features` is 0.
+
+        `given` has a column's kind, or else a reason to leave it out. `left_out` are columns of the matrix, and
+        `n_rows` is the number of all rows if these are a sample.
+        """
         kinds: dict[str, list[Column]] = defaultdict(list)
         has_numbers = False
         for column in raw.columns:
-            if column.name not in ignore:
-                kind = kind_of(column)
-                # A word that no node has still belongs to a table of word counts.
-                is_zero = kind == "constant" and column.cells[0].as_py() == "0"
-                kinds["numbers" if is_zero else kind].append(column)
-                has_numbers |= kind == "numbers"
+            kind = given.get(column.name) or kind_of(column, n_rows or raw.n_rows)
+            # A word that no node has still belongs to a table of word counts.
+            is_zero = kind == "constant" and column.cells[0].as_py() == "0"
+            kinds["numbers" if is_zero else kind].append(column)
+            has_numbers |= kind == "numbers"
         if not has_numbers:
             kinds["constant"] += kinds.pop("numbers", [])
         parts: list[Part] = [Numbers.fit(kinds["numbers"])] if kinds["numbers"] else []
@@ -64,13 +71,14 @@ class FeatureEncoder:
                 fitted = part.fit(column)
                 parts += [fitted] if fitted.terms else []
                 kinds[name if fitted.terms else "no two nodes share a term"].append(column)
+        parts += map(Dates.fit, kinds["dates"])
         notes = []
         for name, columns in kinds.items():
             if columns:
-                verb = f"Used as {name}" if name in ("numbers", "categories", "free text") else f"Left out ({name})"
+                verb = f"Used as {name}" if name in USED else f"Left out ({name})"
                 notes.append(f"{verb}: {listed([column.name for column in columns])}.")
         if raw.matrix is not None and raw.matrix.shape[1]:
-            parts.append(Matrix.fit(raw))
+            parts.append(Matrix.fit(raw, list(left_out)))
             notes.append(f"Used a matrix of {raw.matrix.shape[1]:,} features.")
         return cls(tuple(parts), tuple(sorted(notes, key=lambda note: not note.startswith("Used"))))
 
@@ -82,12 +90,12 @@ class FeatureEncoder:
     def columns(self) -> list[str]:
         """The names of the table columns that `transform` needs."""
         numbers = [name for part in self.parts if isinstance(part, Numbers) for name in part.columns]
-        return numbers + [part.column for part in self.parts if isinstance(part, Categories)]
+        return numbers + [part.column for part in self.parts if isinstance(part, Categories | Dates)]
 
     def transform(self, raw: RawFeatures | None) -> Features:
         """`(n_nodes, n_features)` float32 from a `NodeData`'s `raw_features`; sparse if most values are zero."""
         if not isinstance(raw, RawFeatures):
-            raise ValueError("The model encodes its features from files. Read the data with read_dataset.")
+            raise ValueError("The model knows its features by name. Give a DataFrame, or use read_dataset.")
         columns = raw.find(self.columns)
         blocks = [part.transform(raw) if isinstance(part, Matrix) else part.transform(columns) for part in self.parts]
         if all(isinstance(block, np.ndarray) for block in blocks):
@@ -121,7 +129,7 @@ def _load_part(saved: Any) -> Part:
         raise ValueError("a part is of an unknown kind")
     values = {}
     for entry in fields(part):
-        value, item = saved.get(entry.name), get_args(entry.type)
+        value, item = saved.get(entry.name, [] if entry.name == "left_out" else None), get_args(entry.type)
         if item == (float,) and isinstance(value, list):  # Other writers of JSON spell 1.0 as 1.
             value = [float(number) if type(number) is int else number for number in value]
         if not (isinstance(value, list) and {*map(type, value)} <= {*item} if item else type(value) is entry.type):

@@ -1,17 +1,19 @@
 """Numbers on one scale, from a table's columns or from a matrix."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse
 
-from ..files.ids import positions_in
-from ..files.rows import TEXT
-from ..node_data import Features
-from .raw import Column, RawFeatures
+from ...graph.ids import TEXT, positions_in
+from ..scaling import Features
+from ..tables import Column
+from ..tables.dates import read_dates
+from ..tables.numbers import MAX_MAGNITUDE
+from .raw import RawFeatures
 
 # With this share of zeros, zero means "none", and centring would only make the column dense.
 MIN_ZEROS = 0.5
@@ -79,18 +81,61 @@ class Numbers(Scaled):
 
     @classmethod
     def fit(cls, columns: list[Column]) -> Self:
-        values = np.array([column.numbers() for column in columns]).T
-        return cls(*_statistics(values), [column.name for column in columns])
+        return cls(*_statistics(_numbers_of(columns)), [column.name for column in columns])
 
     def transform(self, columns: Mapping[str, Column]) -> Features:
-        return self._scaled(np.array([columns[name].numbers() for name in self.columns]).T)
+        chosen = [columns[name] for name in self.columns]
+        scaled = self._scaled(_numbers_of(chosen))
+        if (large := np.argwhere(abs(scaled) > np.finfo(np.float32).max)).size:
+            raise chosen[large[0, 1]].error(large[0, 0], "this is too large beside the values in training. Correct it.")
+        return scaled
+
+
+def _numbers_of(columns: list[Column]) -> np.ndarray:
+    values = np.array([column.numbers() for column in columns]).T
+    if (large := np.argwhere(abs(values) > MAX_MAGNITUDE)).size:
+        row, place = large[0]
+        raise columns[place].error(row, f"{values[row, place]:g} is too large for a feature. Correct or blank it.")
+    return values
+
+
+@dataclass(frozen=True)
+class Dates(Scaled):
+    """A date's position in time, and as a sine and a cosine its place in the year, the week and perhaps the day.
+
+    `day_first` has how 01/02 was read, if that came up.
+    """
+
+    column: str
+    periods: list[float]
+    day_first: list[bool]
+
+    @property
+    def n_features(self) -> int:
+        return super().n_features + 2 * len(self.periods)
+
+    @classmethod
+    def fit(cls, column: Column) -> Self:
+        days, day_first = read_dates(column.cells, None, column.error)
+        periods = [365.2425, 7.0] + [1.0] * bool(np.nanmax(days % 1))
+        return cls(*_statistics(days[:, None]), column.name, periods, [] if day_first is None else [day_first])
+
+    def transform(self, columns: Mapping[str, Column]) -> np.ndarray:
+        column = columns[self.column]
+        days = read_dates(column.cells, next(iter(self.day_first), None), column.error)[0][:, None]
+        angles = 2 * np.pi * days / np.array(self.periods)
+        return np.hstack([self._scaled(days), np.nan_to_num(np.sin(angles)), np.nan_to_num(np.cos(angles))])
 
 
 @dataclass(frozen=True)
 class Matrix(Scaled):
-    """The matrix of a feature file. Its columns are matched by `names`, or by position if there are none."""
+    """The matrix of a feature file. Its columns are matched by `names`, or by position if there are none.
+
+    The columns that are `left_out` become zeros.
+    """
 
     names: list[str]
+    left_out: list[int] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -98,8 +143,8 @@ class Matrix(Scaled):
             raise ValueError("it needs a name for each column of the matrix")
 
     @classmethod
-    def fit(cls, raw: RawFeatures) -> Self:
-        return cls(*_statistics(raw.matrix), raw.matrix_names or [])
+    def fit(cls, raw: RawFeatures, left_out: list[int]) -> Self:
+        return cls(*_statistics(raw.matrix), raw.matrix_names or [], left_out)
 
     def transform(self, raw: RawFeatures) -> Features:
         matrix, width = raw.matrix, len(self.scale)
@@ -117,4 +162,5 @@ class Matrix(Scaled):
                 f"The feature matrix has {matrix.shape[1]:,} columns, but the model was trained on {width:,}. "
                 "Give it the same columns, in the same order."
             )
-        return self._scaled(matrix)
+        scaled = self._scaled(matrix)
+        return scaled * ~np.isin(np.arange(scaled.shape[1]), self.left_out) if self.left_out else scaled

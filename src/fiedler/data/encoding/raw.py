@@ -5,47 +5,15 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 import scipy.sparse
 
-from ..files.numbers import read_numbers
-from ..files.table import Table, simplified
-
-
-def listed(names: Sequence[str], limit: int = 6) -> str:
-    """Names for a message, cut short if there are many."""
-    rest = len(names) - limit
-    return ", ".join(map(repr, names[:limit])) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column of text. It is held as a table of its own, so that errors can name the file and the line."""
-
-    name: str
-    table: Table
-
-    @classmethod
-    def of(cls, table: Table, position: int, name: str) -> Self:
-        return cls(name, replace(table, names=[name], columns=[table.columns[position]]))
-
-    @property
-    def cells(self) -> pa.Array:
-        return self.table.columns[0]
-
-    def numbers(self) -> np.ndarray:
-        return read_numbers(self.table, 0)
-
-    def take(self, rows: np.ndarray) -> Self:
-        """The cells of these rows. Row -1 is blank."""
-        cells = self.cells.take(pa.array(rows, mask=rows < 0)).fill_null("")
-        table = replace(self.table, columns=[cells], lines=self.table.lines[rows], marked=self.table.marked[rows])
-        return replace(self, table=table)
+from ...graph.frames import listed, simplified
+from ..tables import Column
 
 
 @dataclass(frozen=True)
 class RawFeatures:
-    """Columns of text, and a matrix of numbers whose columns are known by `matrix_names` or else by position."""
+    """Columns as they came, and a matrix of numbers whose columns are known by `matrix_names` or else by position."""
 
     n_rows: int
     columns: list[Column] = field(default_factory=list, repr=False)
@@ -71,6 +39,12 @@ class RawFeatures:
             matrix = scipy.sparse.vstack([matrix, scipy.sparse.csr_array((1, matrix.shape[1]))], format="csr")[rows]
         return replace(self, n_rows=len(rows), columns=[column.take(rows) for column in self.columns], matrix=matrix)
 
+    def numbers(self, names: Sequence[str]) -> np.ndarray:
+        """These columns as they are, side by side: in float32 if all of them are."""
+        columns = list(self.find(names).values())
+        dtype = np.float32 if all(column.values.type == "float32" for column in columns) else np.float64
+        return np.stack([column.numbers().astype(dtype, copy=False) for column in columns], axis=1)
+
     def find(self, names: Sequence[str]) -> dict[str, Column]:
         """The columns with these names, spelled exactly or else in any letter case and punctuation."""
         exact = {column.name: column for column in self.columns}
@@ -79,7 +53,7 @@ class RawFeatures:
         loose = {simplified(name): column for name, column in exact.items() if name not in wanted}
         found = {name: exact.get(name) or loose.get(simplified(name)) for name in names}
         if missing := [name for name, column in found.items() if column is None]:
-            paths = " or ".join(dict.fromkeys(str(column.table.path) for column in self.columns)) or "the node table"
+            paths = " or ".join(dict.fromkeys(str(column.origin.path) for column in self.columns)) or "the node table"
             raise ValueError(
                 f"There is no column {listed(missing)} in {paths}. Give the node table (nodes=, --nodes) "
                 "the columns that the model was trained on; their cells may be blank."

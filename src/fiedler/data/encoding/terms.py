@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse
 
-from ..files.rows import TEXT
-from .raw import Column
+from ...graph.ids import TEXT
+from ..tables import Column
 
 # These scripts put no spaces between words, so each character counts as one.
 UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}]"
@@ -62,7 +62,12 @@ class Categories:
     @classmethod
     def _presence(cls, cells: pa.Array, terms: pa.Array) -> scipy.sparse.csr_array:
         rows, found = cls._split(cells)
-        places = pc.index_in(found, terms).fill_null(-1).to_numpy()
+        places = pc.index_in(found, terms)
+        if places.null_count and cls is Categories:  # A spreadsheet saves the code 02139 as 2139.
+            places = places.fill_null(
+                pc.index_in(*(pc.replace_substring_regex(one, r"^0+(\d+)$", r"\1") for one in (found, terms)))
+            )
+        places = places.fill_null(-1).to_numpy()
         entries = rows[places >= 0], places[places >= 0]
         matrix = scipy.sparse.csr_array((np.ones(len(entries[0]), np.float32), entries), (len(cells), len(terms)))
         matrix.data[:] = 1

@@ -8,153 +8,129 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse
 
-from .edge_header import WEIGHT_NAMES, named_ends
-from .ids import comparable, positions_in, read_ids, unescape_formulas
-from .keyed import FIRST_COLUMN_NAMES
-from .numbers import MISSING, NUMBER_IN_ANY_STYLE, is_numeric, looks_numeric, read_numbers
-from .rows import SAMPLE, TEXT, matches
-from .table import Table, simplified
+from ...graph.ids import TEXT, as_text, matches, positions_in
+from ..tables import Table
+from ..tables.columns import distinct_cells, names_the_ends
+from ..tables.numbers import ANY_NUMBER, MISSING, looks_numeric
+from .edge_list import EdgeList
 
 WIDEST_EDGE_LIST = 4  # Without a header: source, target, weight and time.
-_ONE = r"^1([.,]0*)?([eE][+-]?0+)?$"
 Verdict = Literal["matrix", "doubt", "edges"]
 
 
-def is_matrix(table: Table) -> bool:
-    """Whether the table is an adjacency matrix. Doubt is an error."""
-    verdict = _judge(table)
-    if verdict == "doubt" or (verdict == "edges" and _is_cross_table(table)):
+def may_be_matrix(head: Table) -> bool:
+    """The first rows of a matrix are no more than its columns."""
+    return 2 <= len(head) <= 2 * head.width and head.width > 2 - (head.index is not None)
+
+
+def matrix_has_header(head: Table) -> bool | None:
+    """Whether a matrix's first row has ids. None if the table is no matrix either way."""
+    if not may_be_matrix(head) or names_the_ends(first := head.row(0)):
+        return None
+    if head.width > WIDEST_EDGE_LIST and _are_numbers(_without_first(head.part(1, len(head)))):
+        has_corner = not first[0] or list(looks_numeric(head[0].cells[:2])) == [False, True]
+        return has_corner or not _are_numbers(_without_first(head.part(0, 1)))
+    return True if _judge(head.below_header()) != "edges" else None if _judge(head) == "edges" else False
+
+
+def read_matrix_table(table: Table, header: bool | None) -> EdgeList | None:
+    """None for an edge list. Doubt is an error. A blank is no edge."""
+    table = _tidied(table)
+    if (verdict := _judge(table)) == "edges":
+        return None
+    if verdict == "doubt":
         raise ValueError(
             f"{table.path}: it is not clear whether this is an adjacency matrix or an edge list. For a matrix, put "
             "the same ids, spelled alike, in the first row and the first column, and leave the corner blank. For an "
-            "edge list, choose the source, the target and any weight with columns= (--columns)."
+            "edge list, name the source, the target and any weight, as with --columns 1,2 (columns=[1, 2])."
         )
-    return verdict == "matrix"
-
-
-def matrix_has_header(table: Table) -> bool | None:
-    """Whether a matrix's first row has ids. None if the table is no matrix either way."""
-    without = _judge(table) != "edges"
-    if _judge(table.below_header()) == "edges":
-        return False if without else None
-    if without and len(table.columns) > WIDEST_EDGE_LIST and table.row(0)[0]:
-        raise table.error(
-            0, None, "these may be a matrix's ids or its weights. Pass header=True (--header) or False (--no-header)."
-        )
-    return True
-
-
-def read_adjacency(table: Table) -> tuple[scipy.sparse.coo_array, pa.Array | None]:
-    """The weights, and the ids of the rows if the table has any. A blank is no edge."""
-    table, n_nodes = _without_spacers(table), len(table)
-    first = 1 if len(table.columns) > n_nodes or _has_row_ids(table) else 0
-    ids = read_ids(table, 0) if first else None
-    rows = np.arange(n_nodes)
-    if ids is not None and (repeated := positions_in(ids, ids) != rows).any():
-        row = int(repeated.argmax())
-        raise table.error(row, 0, f"the id {ids[row].as_py()!r} has a second row. Keep one row for it.")
+    top = table.row(0)
+    may_be_ids = header is None and not table.names and len(set(top)) == len(top) and all(map(str.isdecimal, top))
+    if may_be_ids and _has_row_ids(table.below_header()):
+        raise ValueError(f"{table.path}: the first row may be ids or weights. Add --header or --no-header (header=).")
+    first = int(table.width > len(table) or _has_row_ids(table))
+    ids, rows = distinct_cells(table[0]) if first else None, np.arange(len(table))
     if table.names is not None:
-        names = unescape_formulas(pa.array(table.names[first:], TEXT))
-        ids = names if ids is None else ids
-        rows = _rows_of_columns(table, names, ids)
+        ids = pa.array(table.names, TEXT) if ids is None else ids
+        rows = _rows_of_columns(table, pa.array(table.names[first:], TEXT), ids)
     sources, weights = [], []
-    for column in range(first, len(table.columns)):
-        values = np.nan_to_num(read_numbers(table, column))
+    for column in map(table.__getitem__, range(first, table.width)):
+        values = np.nan_to_num(column.numbers())
         if (negative := values < 0).any():
             message = f"the weight is {values[negative][0]:g}, but must be from 0 up. Write 0 for no edge."
-            raise table.error(int(negative.argmax()), column, message)
+            raise column.error(int(negative.argmax()), message)
         sources.append(np.flatnonzero(values))
         weights.append(values[sources[-1]])
     ends = np.concatenate(sources), np.repeat(rows, list(map(len, sources)))
-    return scipy.sparse.coo_array((np.concatenate(weights), ends), shape=(n_nodes, n_nodes)), ids
+    matrix = scipy.sparse.coo_array((np.concatenate(weights), ends), shape=(len(table), len(table)))
+    return replace(EdgeList.of_matrix(table.path, matrix, ids), id_type=table[0].type if first else None)
+
+
+def _tidied(table: Table) -> Table:
+    """With pandas' index as a column if it names the rows, R's V1 as 1, and no column that is wholly blank."""
+    numbers = list(map(str, range(table.width)))
+    if table.index is not None and len(table) == table.width:
+        ids, names = as_text(table.index).to_pylist(), table.names or numbers
+        # A matrix has its ids on both sides. But so has a short, shuffled edge list without names.
+        if set(ids) == set(names) and not (names == numbers and (ids == numbers or len(ids) <= WIDEST_EDGE_LIST)):
+            types = [table.index.type, *(table.types or [])]
+            table = replace(table, names=["", *names], arrays=[table.index, *table.arrays], types=types)
+    if table.names is None:
+        is_labelled = len(table) == table.width + 1 > WIDEST_EDGE_LIST + 1 and len(set(table.row(0))) == table.width
+        return table.below_header() if is_labelled and not table.types else table
+    if [name[1:] for name in table.names[1:] if name[:1] in ("V", "X")] == table[0].cells.to_pylist():
+        table = replace(table, names=["", *(name[1:] for name in table.names[1:])])
+    named = enumerate(table.names or [])
+    return table.select([at for at, name in named if name or pc.any(pc.not_equal(table[at].cells, "")).as_py()])
 
 
 def _rows_of_columns(table: Table, names: pa.Array, ids: pa.Array) -> np.ndarray:
     rows, cure = positions_in(names, ids), "A matrix needs one row and one column for each node, spelled alike."
-    if (lone := positions_in(ids, names) < 0).any():
-        row = int(lone.argmax())
-        raise table.error(row, 0, f"there is no column for {ids[row].as_py()!r}. {cure}")
+    if (lone := np.flatnonzero(positions_in(ids, names) < 0)).size:
+        raise table[0].error(lone[0], f"there is no column for {ids[lone[0]].as_py()!r}. {cure}")
     if (extra := (rows < 0) | (positions_in(names, names) != np.arange(len(names)))).any():
         raise ValueError(f"{table.path}: the column {names[int(extra.argmax())].as_py()!r} has no row. {cure}")
     return rows
 
 
 def _judge(table: Table) -> Verdict:
-    if len(table) < 2 or len(table.columns) < 3 or named_ends(table.names or []):
+    """A few edges can look like a small matrix, but a wide square of numbers is no edge list."""
+    if not may_be_matrix(table) or table.width < 3 or names_the_ends(table.names or []):
         return "edges"
-    table = _without_spacers(table)
-    return _judge_square(table) if len(table) <= 2 * len(table.columns) > 4 else "edges"
-
-
-def _without_spacers(table: Table) -> Table:
-    """Without the columns that have neither a name nor a value."""
-    if table.names is None:
-        return table
-    kept = [
-        index
-        for index, name in enumerate(table.names)
-        if name or pc.any(pc.not_equal(table.columns[index], "")).as_py()
-    ]
-    return replace(
-        table, names=[table.names[index] for index in kept], columns=[table.columns[index] for index in kept]
-    )
-
-
-def _is_cross_table(table: Table) -> bool:
-    """Words beside a block of numbers, whose first column would otherwise be taken for the targets."""
-    if table.names is None or len(table.columns) < WIDEST_EDGE_LIST:
-        return False
-    if named_ends(table.names) or any(simplified(name) in WEIGHT_NAMES for name in table.names):
-        return False
-    return not looks_numeric(table.columns[0][:SAMPLE]).any() and all(map(is_numeric, table.columns[1:]))
-
-
-def _judge_square(table: Table) -> Verdict:
-    height, width, names = len(table), len(table.columns), table.names
-    if names is not None and _has_row_ids(table):
-        has_words = not looks_numeric(pa.array(names[1:], TEXT)).any()
-        # pandas writes these same names around a few edges whose columns have none.
-        if width == height + 1 <= WIDEST_EDGE_LIST and names[1:] == list(map(str, range(height))):
-            return "matrix" if any(_signs_of_a_matrix(table.columns[1:])[:2]) else "doubt"
-        if has_words or simplified(names[0]) in {"id", *FIRST_COLUMN_NAMES}:
-            return "matrix"
-        if width != height + 1:
-            return "edges"
-        if width > WIDEST_EDGE_LIST:
-            return "matrix"
-        # Three edges among the nodes 0, 1 and 2 can have this shape by chance.
-        return "doubt" if _signs_of_a_matrix(table.columns[1:])[0] else "edges"
-    if width == height:
-        has_words = names is not None and not looks_numeric(pa.array(names, TEXT)).any()
-        if names is not None and (not all(names) or len(set(names)) < width):
-            return "edges"
-        signs = _signs_of_a_matrix(table.columns)
-    elif width == height + 1 > 3 and names is None and not looks_numeric(table.columns[0]).any():
-        has_words, signs = True, _signs_of_a_matrix(table.columns[1:])
-    else:
-        return "edges"
-    no_loops, is_symmetric, is_binary = signs
-    if (width > WIDEST_EDGE_LIST and any(signs)) or (has_words and no_loops and is_symmetric):
+    has_row_ids, is_wide = _has_row_ids(table), table.width > WIDEST_EDGE_LIST
+    has_row_words = not looks_numeric(table[0].cells).any()
+    has_words = has_row_words or not looks_numeric(pa.array((table.names or ["", "0"])[1:], TEXT)).any()
+    # pandas writes a blank corner and the names 0, 1, 2 around a few edges too.
+    has_corner = has_row_ids and not looks_numeric(pa.array(table.names[:1], TEXT)).any()  # type: ignore[index]
+    is_numbered = has_row_ids and table.names[1:] == list(map(str, range(table.width - 1)))  # type: ignore[index]
+    if has_row_ids and (has_words or is_wide or (has_corner and not is_numbered)):
         return "matrix"
-    return "doubt" if no_loops or is_symmetric or is_binary else "edges"
+    square = _without_first(table) if has_row_ids or has_row_words else table
+    if not (len(square) == square.width > 2 - has_row_ids and _are_numbers(square)):
+        return "edges"
+    values = np.nan_to_num([square[at].numbers() for at in range(square.width)])
+    signs = not values.diagonal().any(), np.allclose(values, values.T, atol=0), np.isin(values, (0, 1)).all()
+    is_framed = (any(signs[:2]) and has_corner) or (all(signs[:2]) and has_words)
+    if is_framed or table.width > 20 or (any(signs) and is_wide):
+        return "matrix"
+    return "doubt" if any(signs) else "edges"
+
+
+def _without_first(table: Table) -> Table:
+    return table.select(list(range(1, table.width)))
 
 
 def _has_row_ids(table: Table) -> bool:
     """Whether most of the columns' names are also in the first column, which a slip in one does not hide."""
     if table.names is None:
         return False
-    names = comparable(pa.array(table.names[1:], TEXT)).unique()
-    found = (positions_in(names, table.columns[0]) >= 0).sum()
+    names = pa.array(table.names[1:], TEXT).unique()
+    found = (positions_in(names, table[0].cells) >= 0).sum()
     if looks_numeric(names).any():  # Weights may equal numeric ids by chance, so nearly all must be found.
-        return bool(found >= max(2, 0.9 * (len(table.names) - 1), 0.9 * len(table)))
+        return bool(found >= max(2, 0.9 * (table.width - 1), 0.9 * len(table)))
     return bool(found >= max(2, len(names) / 2))
 
 
-def _signs_of_a_matrix(columns: list[pa.Array]) -> tuple[bool, bool, bool]:
-    """Whether a square of numbers has a zero diagonal, is symmetric, and has only 0 and 1."""
-    cells = pa.concat_arrays(columns).dictionary_encode()
-    if not matches(cells.dictionary, f"{NUMBER_IN_ANY_STYLE}|{MISSING}").all():
-        return False, False, False
-    zero, one = matches(cells.dictionary, rf"^0+([.,]0*)?([eE].*)?$|{MISSING}"), matches(cells.dictionary, _ONE)
-    codes = cells.indices.to_numpy().reshape(len(columns), -1)
-    return bool(zero[codes.diagonal()].all()), bool((codes == codes.T).all()), bool((zero | one).all())
+def _are_numbers(table: Table) -> bool:
+    cells = pa.concat_arrays([table[at].sample() for at in range(min(table.width, 100))])
+    return bool(matches(cells, f"{ANY_NUMBER}|{MISSING}").all())

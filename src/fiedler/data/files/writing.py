@@ -8,23 +8,26 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ...graph import Graph
+from ...graph.ids import NUMBER, TEXT, as_text, matches
 from ..atomic import check_writable, replacing
-from .ids import escape_formulas
-from .rows import TEXT, matches
-from .text import FOREIGN_SUFFIXES, MATRIX_SUFFIXES, is_gzip, suffix_of
+from ..tables import opening
+from ..tables.table import FORMULA
 from .tu import files_of
 
 NamedColumns = Sequence[tuple[str, np.ndarray]]
 TableOrBlocks = NamedColumns | Iterator[NamedColumns]
 _NEEDS_QUOTES = r'[",;|\t\r\n]|^[#%]'
+_NOT_TEXT = {*opening.MATRIX_SUFFIXES, *opening.NETWORK_SUFFIXES, *opening.UNREAD_FORMATS, ".zip", ".bz2", ".xz"}
+_NOT_TEXT |= {*opening.PARQUET_SUFFIXES, *opening.WORKBOOK_SUFFIXES}
 
 
 def check_output(path: Path, inputs: Iterable[Path] = (), may_be_array: bool = False) -> None:
     """Raise unless a table can go there without replacing an input. Call it before long work."""
-    if suffix_of(path) in FOREIGN_SUFFIXES + MATRIX_SUFFIXES and not (may_be_array and path.suffix == ".npy"):
+    if _suffix(path) in _NOT_TEXT and not (may_be_array and path.suffix == ".npy"):
         raise ValueError(f"{path}: the output is a text table. End its name in .csv, .tsv or .csv.gz.")
     check_writable(path)
     if path.exists() and any(file.exists() and path.samefile(file) for source in inputs for file in files_of(source)):
@@ -46,8 +49,8 @@ def write_table(path: Path, columns: TableOrBlocks, inputs: Iterable[Path] = ())
     ['id,x', '007,0.5', "'=A1,"]
     """
     check_output(path, inputs)
-    with replacing(path) as draft, (gzip.open if is_gzip(path) else open)(draft, "wb") as file:
-        _write(file, columns, "\t" if suffix_of(path) == ".tsv" else ",")
+    with replacing(path) as draft, (gzip.open if path.suffix.lower() == ".gz" else open)(draft, "wb") as file:
+        _write(file, columns, "\t" if _suffix(path) == ".tsv" else ",")
 
 
 def print_table(columns: TableOrBlocks) -> None:
@@ -67,6 +70,18 @@ def edge_columns(graph: Graph) -> NamedColumns:
     ]
 
 
+def escape_formulas(cells: pa.Array) -> pa.Array:
+    """Put an apostrophe before whatever a spreadsheet would run. A signed number is harmless."""
+    if pc.all(pc.ascii_is_alnum(cells)).as_py():
+        return cells
+    escaped = pc.replace_substring_regex(cells, f"^({FORMULA})", r"'\1")
+    return pc.if_else(matches(cells, NUMBER), cells, escaped)
+
+
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def _write(file: IO[bytes] | gzip.GzipFile, table: TableOrBlocks, separator: str) -> None:
     blocks = table if isinstance(table, Iterator) else [table]
     for number, columns in enumerate(blocks):
@@ -76,7 +91,7 @@ def _write(file: IO[bytes] | gzip.GzipFile, table: TableOrBlocks, separator: str
 def _write_block(file: IO[bytes] | gzip.GzipFile, columns: NamedColumns, separator: str, is_first: bool) -> None:
     names = escape_formulas(pa.array([name for name, _ in columns], TEXT))
     arrays = [
-        escape_formulas(pa.array(values, TEXT)) if values.dtype.kind == "U" else pa.array(values, from_pandas=True)
+        escape_formulas(as_text(values)) if values.dtype.kind in "UO" else pa.array(values, from_pandas=True)
         for _, values in columns
     ]
     # Arrow's "needed" quotes all text, so it is asked for only where some cell does need it.

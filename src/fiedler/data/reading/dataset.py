@@ -1,18 +1,15 @@
 """`read_dataset`: the graph, the node table and the feature file, joined by id."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from ..encoding import FeatureEncoder
-from ..files import read_graph
-from ..files.frames import GivenSource, as_source, name_of
-from ..labels import Task, check_task
+from ..files import read_edges
+from ..labels import Task
 from ..node_data import NodeData
-from .joining import Nodes
-from .node_files import NO_FEATURES, join_files
-from .node_table import Choice
-from .safe_columns import fit_encoder
-from .splitting import Splitter
+from ..tables import GivenSource
+from ..tables.columns import Choice
+from .choices import Choices, Chosen, RowOrder, remembered
+from .joining import Joined
 
 
 def read_dataset(
@@ -22,7 +19,10 @@ def read_dataset(
     label: Choice | None = None,
     id: Choice | None = None,
     features: GivenSource | None = None,
-    ignore: Choice | Iterable[Choice] = (),
+    row_order: RowOrder | None = None,
+    ignore: Choices = (),
+    categorical: Choices = (),
+    numeric: Choices = (),
     split: Choice | None = None,
     task: Task | None = None,
     train_share: float = 0.6,
@@ -38,15 +38,19 @@ def read_dataset(
     Parameters
     ----------
     edges : anything that `read_graph` reads, which also takes any further keywords
-        An .npz file of the gnn-benchmark or heterophilous-graphs kind brings its own features, labels and splits.
+        The nodes' attributes in a format such as GraphML are a node table. An .npz file of the gnn-benchmark or
+        heterophilous-graphs kind brings its own features, labels and splits.
     nodes : path of a table, or DataFrame, with a row for each node. Its other columns become features.
     label : the column to predict. A blank is unknown. Without it there are no labels or splits.
     id : the column of ids; by default the one called `id`, or else the first
     features : path of a wide table, long triples, JSON lists of feature ids, or an .npy or .npz matrix
+    row_order : whether such a matrix's rows follow the node "table" or the "ids", where both are possible
     ignore : columns to keep out of the features
-    split : a column of train, val and test; or the number of an .npz file's published split, from 1
+    categorical, numeric : columns to use as such, whatever they look like
+    split : a column of train, val and test, by default one that has only those. Or the number, from 1, of an .npz
+        file's published split.
     task : "classification" or "regression". It must be given if the labels look like quantities.
-    train_share, val_share, random_state : the stratified split of the labelled nodes. The rest are for testing.
+    train_share, val_share, random_state : the split of the labelled nodes, by their ids. The rest are for testing.
     encoder : a fitted `FeatureEncoder` to apply, in place of fitting one
 
     Examples
@@ -60,29 +64,16 @@ def read_dataset(
     >>> data.graph.nodes.tolist(), data.labels.tolist(), data.class_names
     (['ann', 'bob', 'cy', 'dee'], [0, -1, 1, -1], ('A', 'B'))
     """
-    check_task(task or "classification")
-    splitter = Splitter(train_share, val_share, random_state)
-    path = name_of(as_source(edges))
-    graph = read_graph(edges, **read_graph_options)
-    joined = join_files(path, Nodes.of(graph), nodes, features, label, id, ignore, split, task, encoder)
-    joined.remember(id, read_graph_options)
-    raw = joined.raw()
-    encoder_notes: list[str] = []
-    if encoder is None:
-        encoder = fit_encoder(raw, [joined.nodes.ids], joined.label, joined.labels, joined.left_out, encoder_notes)
-    if not encoder.n_features:
-        encoder_notes.append(NO_FEATURES)
-    data = NodeData(
-        joined.nodes.applied_to(graph),
-        encoder.transform(raw) if encoder.n_features else None,
-        joined.labels,
-        task=task or "classification",
-        class_names=joined.class_names,
-        label_name=joined.label.name if joined.label else None,
-        encoder=encoder if encoder.n_features else None,
+    chosen, options = Chosen.of(locals()), remembered(read_graph_options, id=id)
+    combine = read_graph_options.pop("combine", "max")
+    joined = Joined(read_edges(edges, **read_graph_options), nodes, features, chosen, row_order, options)
+    graph, raw, fitted = joined.edges.graph(combine), joined.raw(), joined.encoder()
+    return NodeData(
+        graph,
+        fitted.transform(raw) if fitted.n_features else None,
+        encoder=fitted if fitted.n_features else None,
         raw_features=raw,
+        edge_list=joined.edges,
         notes=joined.notes,
+        **joined.targets.keywords(task),
     )
-    joined.set_splits(data, splitter)
-    data.notes += encoder_notes
-    return data

@@ -1,17 +1,17 @@
 """`read_graphs`: many labelled graphs, from a TU folder or from tables."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from ..encoding import FeatureEncoder
 from ..files import tu
-from ..files.frames import GivenSource, as_source, name_of
 from ..graph_data import GraphData
-from ..labels import Task, check_task
+from ..labels import Task
+from ..tables import GivenSource, as_source, name_of
+from ..tables.columns import Choice
+from ..tables.frames import parquet_parts
+from .choices import Choices, Chosen
 from .graph_tables import read_graph_tables
-from .node_table import Choice, as_choices
-from .splitting import Splitter
 from .tu_folder import read_tu
 
 
@@ -23,7 +23,9 @@ def read_graphs(
     graphs: GivenSource | None = None,
     label: Choice | None = None,
     id: Choice | None = None,
-    ignore: Choice | Iterable[Choice] = (),
+    ignore: Choices = (),
+    categorical: Choices = (),
+    numeric: Choices = (),
     split: Choice | None = None,
     task: Task | None = None,
     encoder: FeatureEncoder | None = None,
@@ -41,7 +43,7 @@ def read_graphs(
     nodes : a table with the same column and a row for each node. Its other columns become features.
     graphs : a table with a row for each graph, keyed by the same column, or else by `id` or its first
     label, split : columns of `graphs`, or else of `nodes` or the edge list, with one value for each graph
-    id, ignore, task, encoder, train_share, val_share, random_state : as for `read_dataset`
+    id, ignore, categorical, numeric, task, encoder, train_share, val_share, random_state : as for `read_dataset`
 
     Further keywords are those of `read_graph` for an edge list.
 
@@ -55,45 +57,37 @@ def read_graphs(
     >>> data.ids.tolist(), data.sizes.tolist(), data.labels.tolist(), data.class_names
     (['m1', 'm2'], [2, 3], [0, 1], ('no', 'yes'))
     """
-    check_task(task or "classification")
-    splitter, edges, ignored = Splitter(train_share, val_share, random_state), as_source(source), as_choices(ignore)
+    chosen, edges = Chosen.of(locals()), as_source(source)
     notes: list[str] = []
     if read_graph_options.pop("variable", None) is not None:
         raise ValueError("variable is for .mat, .npz, .graphml and .gml files, but many graphs are read from tables.")
-    if isinstance(edges, Path) and edges.is_dir():
+    if isinstance(edges, Path) and edges.is_dir() and not parquet_parts(edges):
         edges = tu.edge_file(edges)
     if isinstance(edges, Path) and (indicator := tu.beside(edges, tu.INDICATOR)):
         given = {"nodes": nodes, "graph_id": graph_id, "graphs": graphs, "label": label, "id": id, "split": split}
-        if extra := [name for name, value in (given | {"ignore": ignored or None}).items() if value is not None]:
+        given |= {option: choices or None for option, choices in chosen.kinds.items()}
+        if extra := [name for name, value in given.items() if value is not None]:
             raise ValueError(f"{edges} is a TU data set, which has its own files for everything. Leave out {extra[0]}.")
-        members = read_tu(edges, indicator, task or "classification", encoder, notes, **read_graph_options)
+        members = read_tu(edges, indicator, chosen, notes, **read_graph_options)
     elif graph_id is None:
         raise ValueError(
             f"{name_of(edges)}: nothing says which graph an edge is in. Name that column with graph_id= "
             f"(--graph-id), or for a TU data set put NAME{tu.INDICATOR} beside NAME{tu.EDGES}."
         )
     else:
-        node_table, graph_table = (None if table is None else as_source(table) for table in (nodes, graphs))
-        members = read_graph_tables(
-            edges, node_table, graph_table, graph_id, id, label, split, ignored, task, encoder, notes,
-            **read_graph_options,
-        )  # fmt: skip
+        sources = [edges, *(None if table is None else as_source(table) for table in (nodes, graphs))]
+        members = read_graph_tables(sources, graph_id, chosen, notes, **read_graph_options)
     has_features = members.encoder.n_features > 0
     if not has_features:
         notes.append("There are no usable features, so each node is described by its number of neighbours.")
-    data = GraphData.from_joined(
+    return GraphData.from_joined(
         members.graph,
         members.sizes,
         members.encoder.transform(members.raw) if has_features else None,
-        members.labels,
         ids=members.ids,
         member_nodes=members.nodes,
         encoder=members.encoder if has_features else None,
         raw_features=members.raw,
-        task=task or "classification",
-        class_names=members.class_names,
-        label_name=members.label_name,
         notes=notes,
+        **members.targets.keywords(task),
     )
-    splitter.split(data, members.split)
-    return data

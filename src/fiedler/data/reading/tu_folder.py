@@ -1,32 +1,31 @@
 """The graphs, features and labels of a TU data set, whose files must agree line by line."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ..encoding import Column, FeatureEncoder, RawFeatures
+from ...graph.ids import matches
+from ..encoding import FeatureEncoder, RawFeatures
 from ..encoding.encoder import Part
 from ..encoding.numeric import Numbers
 from ..encoding.terms import Categories
 from ..files import read_graph, tu
-from ..files.rows import matches
-from ..files.table import Table
-from ..labels import ClassNames, Task
-from .members import Members
-from .targets import read_labels
+from ..tables import Column, Table
+from .choices import Chosen
+from .graph_tables import Members
+from .targets import Targets
 
 _CURE = "Get both files again."
 # Saved encoders know the columns by these names and a number.
 _COLUMN_NAMES = {tu.NODE_ATTRIBUTES: "node attribute", tu.NODE_LABELS: "node label"}
 
 
-def read_tu(
-    edges: Path, indicator: Path, task: Task, encoder: FeatureEncoder | None, notes: list[str], **options: Any
-) -> Members:
+def read_tu(edges: Path, indicator: Path, chosen: Chosen, notes: list[str], **options: Any) -> Members:
     """Members are in the order of their numbers, and the nodes of each in the order of their lines."""
-    label_file = tu.beside(edges, tu.GRAPH_LABELS)
+    label_file, encoder = tu.beside(edges, tu.GRAPH_LABELS), chosen.encoder
     label_table = None if label_file is None else _one_column(label_file)
     owners = _read_owners(_one_column(indicator), label_table)
     graph = read_graph(edges, **options)
@@ -46,22 +45,27 @@ def read_tu(
         graph, raw = graph.subgraph(order), raw.take(order)
         graph._changes = changes
     sizes = np.bincount(owners)[1:]
-    labels, class_names = (None, None) if label_table is None else _read_labels(label_table, task, notes)
-    return Members(graph, graph.nodes, raw, encoder, sizes, np.arange(1, len(sizes) + 1), labels, class_names)
+    ids, remarks = np.arange(1, len(sizes) + 1), list[str]()
+    targets = Targets.read(
+        None if label_table is None else label_table[0], chosen.task or "classification", remarks, "graph"
+    )
+    targets.split(None, chosen.draw, ids, remarks, "graph")
+    notes += [remark for remark in remarks if "'-1'" not in remark]  # In this format -1 is always a class.
+    return Members(graph, graph.nodes, raw, encoder, sizes, ids, replace(targets, column=None))
 
 
 def _one_column(path: Path) -> Table:
     table = tu.read_lines(path)
-    if len(table.columns) > 1:
-        raise table.error(0, None, f"there are {len(table.columns)} values, but this file needs one on each line.")
+    if table.width > 1:
+        raise table.origin.error(0, f"there are {table.width} values, but this file needs one on each line.")
     return table
 
 
 def _read_owners(indicator: Table, labels: Table | None) -> np.ndarray:
     """The number of each node's graph, from 1."""
-    cells = indicator.columns[0]
+    cells = indicator[0].cells
     if (bad := np.flatnonzero(~matches(cells, r"^0*[1-9]\d{0,17}$"))).size:
-        raise indicator.error(bad[0], None, f"{cells[bad[0]].as_py()!r} is not a graph's number. Count them from 1.")
+        raise indicator.origin.error(bad[0], f"{cells[bad[0]].as_py()!r} is not a graph's number. Count them from 1.")
     owners = cells.cast(pa.int64()).to_numpy()
     numbers = np.unique(owners)
     if labels is not None and len(labels) != numbers[-1]:
@@ -92,9 +96,9 @@ def _node_columns(
         raise ValueError(f"{error} It needs a line for each of the {n_nodes:,} nodes of {indicator.name}.") from None
     if len(table) != n_nodes:
         raise ValueError(f"{path} has {len(table):,} lines, but {indicator.name} lists {n_nodes:,} nodes. {_CURE}")
-    if n_wanted not in (0, len(table.columns)):
-        raise ValueError(f"{path} has {len(table.columns)} values on a line, but the model was trained on {n_wanted}.")
-    return [Column.of(table, at, f"{stem} {at + 1}") for at in range(len(table.columns))]
+    if n_wanted not in (0, table.width):
+        raise ValueError(f"{path} has {table.width} values on a line, but the model was trained on {n_wanted}.")
+    return [replace(table[at], name=f"{stem} {at + 1}") for at in range(table.width)]
 
 
 def _fit_encoder(attributes: list[Column], node_labels: list[Column], notes: list[str]) -> FeatureEncoder:
@@ -106,10 +110,3 @@ def _fit_encoder(attributes: list[Column], node_labels: list[Column], notes: lis
     if categories:
         notes.append(f"Node labels used as categories: {sum(part.n_features for part in categories):,}.")
     return FeatureEncoder((*parts, *categories))
-
-
-def _read_labels(table: Table, task: Task, notes: list[str]) -> tuple[np.ndarray, ClassNames]:
-    remarks: list[str] = []
-    result = read_labels(Column.of(table, 0, "1"), task, remarks, "graph")
-    notes += [remark for remark in remarks if "'-1'" not in remark]  # In this format -1 is always a class.
-    return result

@@ -1,6 +1,7 @@
 """What all estimators share."""
 
 import os
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from numbers import Integral
@@ -9,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ...data import FeatureEncoder, Labelled
+from ...data import FeatureEncoder, Labelled, stratified_splits
 from ...data.external import ExternalNodes
 from ...data.scaling import FeatureScaler
 from ...kernels.devices import check_device
@@ -89,11 +90,32 @@ class Estimator(ABC):
         """`predict` for some of the examples."""
 
     def score(self, data: Any, split: str = "test") -> float:
-        """The accuracy, or for a regressor R squared, on the "test", "val" or "train" examples."""
-        rows = self._checked(data).splits.get(split, np.empty(0, int))
+        """The accuracy, or for a regressor R squared, on the "test", "val" or "train" examples.
+
+        Test examples that the model learned from are left out, with a warning.
+        """
+        rows = self.test_rows(data) if split == "test" else self._checked(data).splits.get(split, np.empty(0, int))
         if len(rows) == 0:
-            raise ValueError(f"The data has no {split!r} {data.unit}s to score.")
+            raise ValueError(f"The data has no {split!r} {data.unit}s to score that the model has not learned from.")
         return metrics.headline(self.task, labels_of(data, rows), self.predict_rows(data, rows))
+
+    def test_rows(self, data: Any) -> np.ndarray:
+        """The test examples, less any that the model was trained or stopped on, which it knows by their ids."""
+        seen, test = self._model().seen, self._checked(data).test
+        if seen is None and data.draw and data.draw.random_state is not None and data.unit == "node":
+            # Such a model was split by row. That split can be drawn again only if the labels are as they were.
+            earlier = stratified_splits(data.labels, *data.draw)
+            seen = data.keys[np.concatenate([earlier["train"], earlier.get("val", test[:0])])]
+            warnings.warn(
+                "This model has no record of its training nodes. Train it again for a sure score.", stacklevel=3
+            )
+        is_seen = np.isin(data.keys[test], [] if seen is None else seen)
+        if is_seen.any():
+            message = (
+                f"Left out {is_seen.sum():,} of {len(test):,} test {data.unit}s, which the model has learned from."
+            )
+            warnings.warn(message, stacklevel=3)
+        return test[~is_seen]
 
     def embed(self, data: Any) -> np.ndarray:
         """The last hidden layer's activations, with a row for each example."""

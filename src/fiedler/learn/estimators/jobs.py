@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from ...data.external import ExternalNodes
@@ -25,7 +26,7 @@ def run(job: Job, random_state: int | None) -> Fitted:
     with torch.random.fork_rng(devices=[]), torch.inference_mode(False), torch.enable_grad(), threads:
         torch.default_generator.manual_seed(seed)
         fitted = train(job)
-    fitted.reading = data.reading
+    fitted.reading, fitted.seen = data.reading, data.keys[np.concatenate([data.train, data.val])]
     return fitted
 
 

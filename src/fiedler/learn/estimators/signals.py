@@ -10,6 +10,7 @@ from ...data import Labelled, SignalData, read_samples, stratified_splits
 from ...data.files.graphs import GRAPH_OPTIONS
 from ...data.signal_data import column_names
 from ...graph import Graph
+from ...graph.frames import in_order_of
 from .. import metrics
 from ..fitted import Fitted, FittedOnSignals
 from ..targets import Classes
@@ -61,7 +62,7 @@ class SignalClassifier(Classifier):
             return super().fit(X, on_epoch, **saving)
         if self.graph is None:
             raise ValueError("Give the graph that the signals live on: SignalClassifier(..., graph=graph).")
-        classes, codes = np.unique(_labels(y), return_inverse=True)
+        classes, codes = np.unique(_labels(y, X), return_inverse=True)
         held_out = 0.1 if self.settings.get("early_stopping") else 0.0
         splits = stratified_splits(codes, 1 - held_out, held_out, self.random_state)
         super().fit(SignalData(self.graph, X, codes, splits["train"], splits.get("val")), on_epoch, **saving)
@@ -71,7 +72,7 @@ class SignalClassifier(Classifier):
         """The accuracy on samples with these labels, or on a split of a `SignalData`."""
         if isinstance(X, SignalData):
             return super().score(X, split if y is None else y)
-        true, predicted = _labels(y), self.predict(X)
+        true, predicted = _labels(y, X), self.predict(X)
         if true.shape != predicted.shape:
             raise ValueError(f"There are {len(true):,} labels for {len(predicted):,} samples.")
         are_numbers = {true.dtype.kind, predicted.dtype.kind} <= set("biuf")
@@ -108,13 +109,13 @@ class SignalClassifier(Classifier):
         )
 
 
-def _labels(y: Any) -> np.ndarray:
+def _labels(y: Any, X: Any) -> np.ndarray:
     from sklearn.utils import column_or_1d  # Slow to import, and needed only here.
     from sklearn.utils.multiclass import check_classification_targets
 
     if y is None:
         raise ValueError("Give y, a label for each sample.")
-    labels = column_or_1d(y, warn=True)
+    labels = column_or_1d(in_order_of(X, y), warn=True)
     if labels.dtype.kind in "OU":
         if missing := [row for row, label in enumerate(labels) if _is_missing(label)]:
             raise ValueError(f"y has no label at row {missing[0]}. Leave out the samples without one.")

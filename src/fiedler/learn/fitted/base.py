@@ -44,13 +44,17 @@ class Job(NamedTuple):
 
 @dataclass(kw_only=True)
 class Fitted(ABC):
-    """A model that is ready to predict. `reading` says how its training files were read."""
+    """A model that is ready to predict. `reading` says how its training files were read.
+
+    `seen` has the keys of its training and validation examples. Files before format 3 have no such record.
+    """
 
     model: str
     recipe: Any
     target: Target
     history: list[Record] = field(default_factory=list)
     reading: Facts = field(default_factory=dict)
+    seen: np.ndarray | None = None
     network: Any = None
     features: "FeatureMap | None" = None
 

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from ...data import FeatureEncoder, GraphData, NodeData
-from ...data.node_data import Features
-from ...data.scaling import FeatureScaler, Scaling, compact
+from ...data.features import checked_features
+from ...data.scaling import Features, FeatureScaler, Scaling, compact
 from .base import Arrays, Facts
 
 
@@ -20,6 +20,7 @@ class FeatureMap:
     encoder: FeatureEncoder | None
     scaler: FeatureScaler
     binarize: bool
+    columns: list[str] | None = None  # The names of plain numbers that came in a DataFrame.
 
     @classmethod
     def fit(cls, data: NodeData | GraphData, recipe: Any) -> tuple[Self, Features]:
@@ -28,7 +29,9 @@ class FeatureMap:
         features = _compact(data.features, binarize)
         scaler = FeatureScaler.fit(features, scaling_for(data, recipe))
         encoder = data.encoder if data.has_features else None
-        return cls(data.n_features, data.has_features, encoder, scaler, binarize), scaler.transform(features)
+        is_named = data.has_features and encoder is None and data.raw_features is not None
+        columns = [column.name for column in data.raw_features.columns] if is_named else None  # type: ignore[union-attr]
+        return cls(data.n_features, data.has_features, encoder, scaler, binarize, columns), scaler.transform(features)
 
     def transform(self, data: NodeData | GraphData, reading: Facts) -> Features:
         features = self._encoded(data, reading) if self.has_features else _stand_ins(data)
@@ -59,6 +62,8 @@ class FeatureMap:
                 )
             # The data's own encoder may have met other categories or words, so its columns mean other things.
             return data.features if data.encoder is self.encoder else self.encoder.transform(data.raw_features)
+        if self.columns and data.raw_features is not None and data.raw_features.columns:
+            return checked_features(data.raw_features.numbers(self.columns), data.graph.n_nodes)
         if not data.has_features:
             raise ValueError(f"The model was fitted on {self.n_features:,} features, but this data has none.")
         if data.encoder is None:
@@ -71,13 +76,18 @@ class FeatureMap:
     def describe(self) -> tuple[Facts, Arrays]:
         facts, arrays = describe_scaler(self.scaler)
         encoder = None if self.encoder is None else self.encoder.to_dict()
-        return facts | {"n_features": self.n_features, "has_features": self.has_features, "encoder": encoder}, arrays
+        return facts | {
+            "n_features": self.n_features,
+            "has_features": self.has_features,
+            "encoder": encoder,
+            "columns": self.columns,
+        }, arrays
 
     @classmethod
     def rebuild(cls, facts: Facts, arrays: Arrays, recipe: Any) -> Self:
         encoder = None if facts["encoder"] is None else FeatureEncoder.from_dict(facts["encoder"])
         scaler, binarize = rebuild_scaler(facts, arrays), getattr(recipe, "binarize", False)
-        return cls(facts["n_features"], bool(facts["has_features"]), encoder, scaler, binarize)
+        return cls(facts["n_features"], bool(facts["has_features"]), encoder, scaler, binarize, facts.get("columns"))
 
 
 def scaling_for(data: Any, recipe: Any) -> Scaling:

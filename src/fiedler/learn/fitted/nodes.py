@@ -17,7 +17,7 @@ from ..targets import Classes, labels_of
 from ..training import Examples, Trainer
 from .base import Arrays, Facts, Fitted, Job, new_network, prefixed, stored_network, under, weights_of
 from .features import FeatureMap
-from .stored_graph import describe_edges, describe_modes, rebuild_graph, restore_modes
+from .stored_graph import describe_edges, describe_modes, rebuild_graph, restore_modes, rows_by_id
 
 # The papers drop half of thousands of redundant words. Half of a few measurements is most of the information, and
 # heavy dropout also shrinks a predicted number. On validation nodes of seven tables, 0.1 gained up to 29 points,
@@ -79,20 +79,21 @@ class FittedOnNodes(Fitted):
 
     @torch.no_grad()
     def outputs(self, data: NodeData) -> np.ndarray:
-        return self.target.finish(self.network(*self._inputs(data))).numpy(force=True)
+        return self._for_nodes(data, lambda *inputs: self.target.finish(self.network(*inputs)))
 
     @torch.no_grad()
     def embed(self, data: NodeData) -> np.ndarray:
         if self.recipe.layers == 1 and not self.recipe.residual:
             raise ValueError("A network of one layer has no hidden activations.")
-        return self.network.embed(*self._inputs(data)).numpy(force=True)
+        return self._for_nodes(data, self.network.embed)
 
     @torch.no_grad()
     def attention(self, data: NodeData) -> tuple[np.ndarray, list[np.ndarray]]:
         if not isinstance(self.network, GAT):
             return super().attention(data)
-        edges, weights = self.network.attention(*self._inputs(data))
-        return edges.numpy(force=True), [layer.numpy(force=True) for layer in weights]
+        x, graph, rows = self._inputs(data)
+        edges, weights = self.network.attention(x, graph)
+        return np.arange(graph.n_nodes)[rows][edges.numpy(force=True)], [layer.numpy(force=True) for layer in weights]
 
     def describe(self) -> tuple[Facts, Arrays]:
         facts, arrays = self.features.describe()
@@ -113,25 +114,37 @@ class FittedOnNodes(Fitted):
         network = stored_network(lambda: NETWORKS[fields["model"]](*sizes, recipe, graph), recipe, arrays)
         return cls(network=network, features=FeatureMap.rebuild(facts, arrays, recipe), graph=graph, **fields)
 
-    def _inputs(self, data: NodeData) -> tuple[Any, Graph]:
-        graph = self._checked_graph(data.graph)
-        return as_input(self.features.transform(data, self.reading), self.network.device), graph
+    def _for_nodes(self, data: NodeData, function: Callable[..., torch.Tensor]) -> np.ndarray:
+        x, graph, rows = self._inputs(data)
+        result = function(x, graph).numpy(force=True)
+        return result if isinstance(rows, slice) else result[np.argsort(rows)]
 
-    def _checked_graph(self, graph: Graph) -> Graph:
-        if self.graph is None or graph is self.graph:
-            return graph
-        if not np.array_equal(self.graph.nodes, graph.nodes):
-            reason = "has weights for particular nodes" if self.features.has_features else "was fitted without features"
-            raise ValueError(
-                f"This model {reason}, so it knows only its own nodes, in their original order. "
-                "If it was trained on the largest component, give it only that. To score other nodes, "
-                "fit gcn, gat or graphheat on data with features."
-            )
-        if self.network.tied_to != "edges":
-            return graph
-        if (self.graph.adjacency_view != graph.adjacency_view).nnz:
-            raise ValueError("This model has weights for particular eigenvectors, which change with the edges.")
-        return self.graph  # It holds the very basis that the weights were learned on.
+    def _inputs(self, data: NodeData) -> tuple[Any, Graph, np.ndarray | slice]:
+        """A model that is tied to its nodes takes them in its own order. Last come their rows in the data."""
+        graph = data.graph
+        rows: Any = slice(None)
+        if self.graph is not None and graph is not self.graph:
+            rows = rows_by_id(self.graph, graph)
+            if rows is None:
+                reason = (
+                    "has weights for particular nodes" if self.features.has_features else "was fitted without features"
+                )
+                raise ValueError(
+                    f"This model {reason}, so it knows only its own nodes. "
+                    "If it was trained on the largest component, give it only that. To score other nodes, "
+                    "fit gcn, gat or graphheat on data with features."
+                )
+            graph = graph if isinstance(rows, slice) else graph.subgraph(rows)
+            if self.network.tied_to == "edges":
+                if (self.graph.adjacency_view != graph.adjacency_view).nnz:
+                    raise ValueError("This model has weights for particular eigenvectors, which change with the edges.")
+                graph = self.graph  # It holds the very basis that the weights were learned on.
+        x = self.features.transform(data, self.reading)
+        return (
+            as_input(x[rows] if self.features.has_features and not isinstance(rows, slice) else x, self.network.device),
+            graph,
+            rows,
+        )
 
 
 def adaptations(data: NodeData, features: FeatureMap) -> Facts:

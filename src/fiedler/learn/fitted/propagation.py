@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from ...data import NodeData
-from ...data.files.ids import as_text, positions_in
+from ...data.labels import class_keys
+from ...graph.ids import as_text, positions_in
 from ...models.label_propagation import propagate_labels
 from ...spectral import components
 from ..targets import Classes, labels_of
@@ -63,7 +64,7 @@ class FittedPropagation(Fitted):
         """Ids alone would not tell, since unrelated graphs often number their nodes alike."""
         if len(data.train):
             return (
-                bool(np.isin(labels_of(data, data.train), self.target.names).all())
+                bool((positions_in(class_keys(labels_of(data, data.train)), class_keys(self.target.names)) >= 0).all())
                 if isinstance(self.target, Classes)
                 else True
             )

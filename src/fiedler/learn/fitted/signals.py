@@ -15,7 +15,7 @@ from ..labelled_nodes import as_input
 from .base import Arrays, Facts, Job, new_network, prefixed, stored_network, under, weights_of
 from .batched import FittedInBatches
 from .features import describe_scaler, rebuild_scaler
-from .stored_graph import describe_edges, describe_modes, rebuild_graph, restore_modes
+from .stored_graph import describe_edges, describe_modes, rebuild_graph, restore_modes, rows_by_id
 
 # The paper's 20 epochs in batches of 100 are 11,000 steps on MNIST, but only 20 on a hundred subjects.
 MIN_BATCHES, MIN_BATCH_SIZE, MIN_STEPS = 8, 8, 400
@@ -38,13 +38,14 @@ class FittedOnSignals(FittedInBatches):
         return cls(model=job.model, recipe=recipe, target=job.target, **parts).trained(job)
 
     def inputs(self, data: SignalData) -> Inputs:
-        if data.graph is not self.graph and not _same(data.graph, self.graph):
-            raise ValueError("This model was fitted on another graph. It needs the same nodes, in order, and edges.")
+        nodes = slice(None) if data.graph is self.graph else rows_by_id(self.graph, data.graph)
+        if nodes is None or (data.graph.adjacency_view[nodes][:, nodes] != self.graph.adjacency_view).nnz:
+            raise ValueError("This model was fitted on another graph. It needs the same nodes and edges.")
         if data.signals.shape[2] != self.n_channels:
             raise ValueError(f"The model was fitted on {self.n_channels} channels, not {data.signals.shape[2]}.")
 
         def take(rows: np.ndarray) -> tuple[Any]:
-            signals = data.signals[rows]
+            signals = data.signals[rows][:, nodes]
             scaled = self.scaler.transform(signals.reshape(len(rows), -1))
             return (as_input(scaled.reshape(signals.shape), self.network.device),)
 
@@ -90,9 +91,3 @@ def _fit_scaler(data: SignalData, method: Scaling) -> FeatureScaler:
     variances = (signals.var(axis=0, dtype=np.float64) * (np.ptp(signals, axis=0) > 0)).mean(axis=0)
     factors = np.where(variances > 0, variances, 1) ** -0.5
     return FeatureScaler("columns", signals.mean(axis=0, dtype=np.float64).ravel(), np.tile(factors, signals.shape[1]))
-
-
-def _same(first: Graph, second: Graph) -> bool:
-    if not np.array_equal(first.nodes.astype(str), second.nodes.astype(str)):
-        return False
-    return (first.adjacency_view != second.adjacency_view).nnz == 0

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 
 from ...graph import Graph
+from ...graph.ids import as_text, positions_in
 from ...nn.spectral_conv import Modes, modes_of
 from .base import Arrays
 
@@ -30,3 +31,11 @@ def restore_modes(graph: Graph, arrays: Arrays) -> None:
     if "eigenvalues" in arrays:
         stored = Modes(arrays["eigenvalues"], arrays["eigenvectors"])
         modes_of(graph, len(stored.values), torch.float32, stored)
+
+
+def rows_by_id(own: Graph, other: Graph) -> np.ndarray | slice | None:
+    """The other graph's row for each of a model's own nodes. None unless both have the same nodes."""
+    rows = positions_in(as_text(own.nodes), as_text(other.nodes))
+    if own.n_nodes != other.n_nodes or (rows < 0).any():
+        return None
+    return slice(None) if (rows == np.arange(len(rows))).all() else rows

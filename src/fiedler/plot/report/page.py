@@ -13,6 +13,7 @@ from ...data.external import ExternalNodes
 from ...data.files import check_output
 from ...data.homophily import homophily
 from ...graph import Graph
+from ...graph.graph import check_graph
 from . import structure
 from .scores import scores
 
@@ -40,8 +41,8 @@ def write_report(
     >>> "<h1>A ring</h1>" in path.read_text("utf-8")
     True
     """
-    if not isinstance(source, Graph | Labelled):
-        raise TypeError(f"Expected a Graph or a data set, not {type(source).__name__}.")
+    if not isinstance(source, Labelled):
+        check_graph(source)
     path = Path(path).expanduser()
     check_report_path(path)
     # The page is white, whatever style the caller has chosen for other figures.

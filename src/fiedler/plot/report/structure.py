@@ -26,7 +26,9 @@ def picture(graph: Graph, labelled: NodeData | None) -> dict[str, Any]:
         draw_numbers(scene, ax, labelled.labels)
     else:
         colors, keys = (
-            component_colors(graph) if labelled is None else class_colors(labelled.labels, labelled.class_names)
+            component_colors(graph)
+            if labelled is None
+            else class_colors(labelled.labels, labelled.class_names and list(map(str, labelled.class_names)))
         )
         scene.draw(ax, colors, colors == UNKNOWN)
     return {"image": embedded(figure), "legend": keys, "caption": scene.caption}

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from ...data.node_data import Features
-from ...data.scaling import FeatureScaler, Scaling, compact, sampled_rows
+from ...data.scaling import Features, FeatureScaler, Scaling, compact, sampled_rows
 from . import group
 
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from ...data.external import ExternalNodes
 from ...graph import Graph
+from ...graph.ids import as_text
 from ...learn.checkpoints import checksum
 from ...learn.fitted import Fitted, Job
 from ...learn.fitted.features import FeatureMap, scaling_for
@@ -39,7 +40,7 @@ _LABELLING = (
     "class_names",
     "label_name",
     "notes",
-    "fixed_split",
+    "draw",
 )
 
 
@@ -67,7 +68,7 @@ class SharedNodes(ExternalNodes):
         for name in _LABELLING:
             setattr(self, name, getattr(data, name))
         self.has_features, self.n_features, self.encoder = data.has_features, data.n_features, data.encoder
-        self.reading, self._shares = data.reading, None
+        self.reading = data.reading
         self.graph = Share(data.graph, method)
         features = (
             data.features if data.has_features else scipy.sparse.eye_array(len(self.ids), dtype="f", format="csr")
@@ -114,7 +115,7 @@ class SharedNodes(ExternalNodes):
         return self._latest[1]
 
     def _check_known(self, model: FittedOnNodes) -> None:
-        same_nodes = model.graph is None or np.array_equal(model.graph.nodes, self.ids[:])
+        same_nodes = model.graph is None or as_text(model.graph.nodes).equals(as_text(self.ids))
         if not model.features.encodes_like(self) or not same_nodes:
             raise ValueError("The model was fitted on other features. Read the data with the model's own `read`.")
 

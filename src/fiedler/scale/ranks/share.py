@@ -11,8 +11,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from ...data.labelled import check_is_graph
 from ...graph import Graph, Operator
+from ...graph.graph import check_graph
 from ...kernels.devices import Block, to_host
 from ...kernels.pattern import Pattern
 from ...kernels.placement import device_of, dtype_of
@@ -44,7 +44,7 @@ class Share(View):
     """
 
     def __init__(self, graph: Graph, method: Method | ArrayLike = "auto") -> None:
-        check_is_graph(graph)
+        check_graph(graph)
         (rank, size), adjacency = group.place(), Adjacency(graph)
         self.n_nodes, self.n_edges = graph.n_nodes, graph.n_edges
         check_same("graph", (self.n_nodes, self.n_edges, zlib.crc32(np.ascontiguousarray(graph.degrees).data)))

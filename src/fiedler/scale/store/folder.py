@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ...data.files.limits import explaining
+from ...data.tables.limits import explaining
 
 FORMAT = 1
 MANIFEST = "fiedler-store.json"

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ...data.files.ids import Ids
 from ...data.files.writing import NamedColumns
 from ...graph import Graph, Operator
 from ...graph.cleaning import Changes
 from ...graph.graph import Laplacian, check_laplacian
+from ...graph.ids import Ids
 from ...graph.matrices import float_type
 from ...kernels.blocks import disk_folder, on_disk, scratch, stretches
 from ...kernels.pattern import Pattern

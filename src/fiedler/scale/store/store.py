@@ -11,10 +11,9 @@ import pyarrow as pa
 
 from ...data.encoding import FeatureEncoder
 from ...data.external import ExternalNodes
-from ...data.files.ids import Ids
-from ...data.files.spilling import from_buffers
-from ...data.splits import SPLITS, check_shares
+from ...data.splits import SPLITS, Draw, check_shares
 from ...graph.cleaning import Changes
+from ...graph.ids import Ids, from_buffers
 from ...kernels.pattern import Pattern
 from .folder import MANIFEST, Contents, is_store, manifest_crc32
 from .graph import StoredGraph
@@ -60,7 +59,7 @@ class Store(ExternalNodes):
         )
         if shares := fact("shares", list, NoneType):
             check_shares(*shares)
-            self.fixed_split, self._shares = False, tuple(shares)
+            self.draw = Draw(shares[0], shares[1], None)
 
     def on_disk(self) -> AbstractContextManager[None]:
         """A context in which large blocks are temporary files, in TMPDIR if that is set, or else by the store."""

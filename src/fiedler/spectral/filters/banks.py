@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from ...graph import Graph
-from ...graph.graph import Laplacian
+from ...graph.graph import Laplacian, on_nodes
 from ...kernels.placement import as_type, device_of, dtype_of, moved
 from ..laplacians import eigenvalue_bound
 from ..signals import as_block, check_count, placed_signals
@@ -48,12 +48,16 @@ class FilterBank:
     def analyze(
         self, graph: Graph, x: ArrayLike, *, laplacian: Laplacian = "combinatorial", device: Any = None, **accuracy: Any
     ) -> Any:
-        """g_f(L) x for each filter, from `(n_nodes, ...)` to `(n_nodes, ..., n_filters)`."""
-        signals = placed_signals(x, graph, device)
+        """g_f(L) x for each filter, from `(n_nodes, ...)` to `(n_nodes, ..., n_filters)`.
+
+        A Series or a DataFrame gives a DataFrame with a column for each signal and filter.
+        """
+        given = on_nodes(graph, x)
+        signals = placed_signals(given.values, graph, device)
         dtype = dtype_of(signals)
         ready = plan(graph, self._on(graph, laplacian), dtype, laplacian, **_tighter(dtype, accuracy))
         coefficients = ready.analyze(as_block(signals)).reshape(*signals.shape, self.n_filters)
-        return moved(as_type(coefficients, dtype), device_of(x))
+        return given.like(moved(as_type(coefficients, dtype), device_of(given.values)))
 
     def synthesize(
         self,
@@ -104,13 +108,15 @@ class FilterBank:
         device: Any,
         accuracy: dict[str, Any],
     ) -> Any:
-        given = placed_signals(coefficients, graph, device)
+        labelled, names = on_nodes(graph, coefficients).split(self.n_filters)
+        given = placed_signals(labelled.values, graph, device)
         dtype, shape = dtype_of(given), tuple(given.shape)
         if given.ndim < 2 or given.shape[-1] != self.n_filters:
             raise ValueError(f"Expected coefficients of shape (n_nodes, ..., {self.n_filters}), not {shape}.")
         blocks = given.reshape(*as_block(given[..., 0]).shape, self.n_filters)
         ready = plan(graph, responses, dtype, laplacian, **_tighter(dtype, accuracy))
-        return moved(as_type(ready.synthesize(blocks).reshape(shape[:-1]), dtype), device_of(coefficients))
+        signals = as_type(ready.synthesize(blocks).reshape(shape[:-1]), dtype)
+        return labelled.like(moved(signals, device_of(labelled.values)), names)
 
 
 def _tighter(dtype: np.dtype, accuracy: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike
 
 from ...graph import Graph
-from ...graph.graph import Laplacian
+from ...graph.graph import Laplacian, check_graph, on_nodes
 from ...graph.matrices import float_type
 from ...kernels.placement import converted, device_of, dtype_of, moved
 from ..memory import check_memory
@@ -62,7 +62,8 @@ class Filter:
     ) -> Any:
         """Filter signals `(n_nodes, ...)`. The result has their shape and dtype.
 
-        It is a NumPy array, except that a tensor on a GPU gives a tensor there.
+        A Series or a DataFrame is matched by id, and gives one of its kind. A tensor on a GPU gives a tensor there, and
+        anything else a NumPy array.
 
         Parameters
         ----------
@@ -77,12 +78,13 @@ class Filter:
         device : "cpu", "cuda" or "cuda:N"
             Where to do the work. By default where x is.
         """
-        signals = placed_signals(x, graph, device)
+        given = on_nodes(graph, x)
+        signals = placed_signals(given.values, graph, device)
         dtype = dtype_of(signals)
         ready = plan(graph, self.column, dtype, laplacian or self.default_laplacian, tol, degree, exact)
         with graph._workspace():
             filtered = converted(as_block(ready.analyze(as_block(signals))), dtype)
-        return moved(filtered.reshape(signals.shape), device_of(x))
+        return given.like(moved(filtered.reshape(signals.shape), device_of(given.values)))
 
     def matrix(
         self,
@@ -104,6 +106,7 @@ class Filter:
         >>> fd.filters.Heat(1.0).matrix(fd.generators.path(100), threshold=0.1).nnz
         302
         """
+        check_graph(graph)
         threshold, n_nodes = check_number("threshold", threshold, positive=True), graph.n_nodes
         ready = plan(graph, self.column, np.dtype(np.float64), laplacian or self.default_laplacian, tol)
         # Columns go in a random order, so that the first blocks predict the size of the whole.

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import erfc
 
 from ...graph import Graph
-from ...graph.graph import Laplacian
+from ...graph.graph import Laplacian, on_nodes
 from ..laplacians import eigenvalue_bound, root_degrees
 from ..signals import by_row, check_number, placed_signals
 from .chebyshev import to_tolerance
@@ -75,8 +75,9 @@ class PageRank(Filter):
         if laplacian is not None:
             return super().apply(graph, x, laplacian=laplacian, **accuracy)
         # Probability moves by the transpose of the random-walk Laplacian, which is D L D^-1.
-        degrees = root_degrees(graph) ** 2
-        return by_row(degrees, super().apply(graph, by_row(1 / degrees, placed_signals(x, graph, None)), **accuracy))
+        given, degrees = on_nodes(graph, x), root_degrees(graph) ** 2
+        scaled = by_row(1 / degrees, placed_signals(given.values, graph, None))
+        return given.like(by_row(degrees, super().apply(graph, scaled, **accuracy)))
 
     def matrix(
         self, graph: Graph, threshold: float, *, laplacian: Laplacian | None = None, **accuracy: Any
@@ -144,7 +145,7 @@ class BandPass(Filter):
         rising = eigenvalues < (self.low + self.high) / 2
         return abs(_step(eigenvalues, self.high, self.width, rising) - _step(eigenvalues, self.low, self.width, rising))
 
-    def apply(self, graph: Graph, x: ArrayLike, **options: Any) -> np.ndarray:
+    def apply(self, graph: Graph, x: ArrayLike, **options: Any) -> Any:
         if not options.get("exact") and options.get("degree") is None:
             # A very narrow band could fall between the sampled points and pass for zero. One edge alone cannot.
             bound = eigenvalue_bound(graph, options.get("laplacian") or self.default_laplacian)

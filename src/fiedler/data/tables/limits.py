@@ -1,10 +1,7 @@
 """How large an input may be. Each check comes before the memory is asked for."""
 
-import gzip
-import io
 import math
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -63,31 +60,6 @@ def check_arrays(path: Path, file: IO[bytes]) -> None:
     else:
         _check_array(path, file)
     file.seek(0)
-
-
-def is_gzip(path: Path) -> bool:
-    return path.suffix.lower() == ".gz"
-
-
-def open_bytes(path: Path) -> IO[bytes]:
-    """A file's content. A .gz file is unpacked piece by piece, since its own record of its size proves nothing."""
-    if not is_gzip(path):
-        return path.open("rb")
-    content = io.BytesIO()
-    with unpacking(path), gzip.open(path) as file:
-        while chunk := file.read(2**24):
-            check_expansion(path, content.tell() + len(chunk), f"If it is sound, unpack it first. {USE_A_STORE}")
-            content.write(chunk)
-    content.seek(0)
-    return content
-
-
-@contextmanager
-def unpacking(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{path}: this is not a whole gzip file ({error}). Get it again.") from None
 
 
 def _check_array(path: Path, file: IO[bytes]) -> None:

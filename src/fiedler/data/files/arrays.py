@@ -11,10 +11,11 @@ import scipy.sparse
 
 from ...graph.matrices import float_type, to_csr
 from ...kernels.blocks import converted, disk_folder, stretches
-from ..files.limits import check_arrays, explaining, open_bytes
-from ..files.text import suffix_of
-from ..node_data import Features
+from ..scaling import Features
 from ..splits import SPLITS
+from ..tables.limits import check_arrays, explaining
+from ..tables.numbers import MAX_MAGNITUDE
+from ..tables.opening import open_bytes, suffix_of
 
 MAX_EMPTY_SIDE = 10**7
 
@@ -33,7 +34,7 @@ def read_benchmark(path: Path, n_nodes: int) -> Benchmark | None:
     """None for a file in neither layout."""
     if suffix_of(path) != ".npz":
         return None
-    with _opened(path) as (_, content):
+    with opened_arrays(path) as (_, content):
         if isinstance(content, np.ndarray) or not ("adj_indptr" in content or {"edges", "node_labels"} <= {*content}):
             return None
         features, labels = _benchmark_features(content), content.get("node_labels", content.get("labels"))
@@ -55,7 +56,7 @@ def read_feature_matrix(path: Path) -> Features:
         path.stat()
         with explaining(path, "Save numbers with numpy.save."):
             return _checked(np.asarray(np.lib.format.open_memmap(path, "r")))
-    with _opened(path) as (file, content):
+    with opened_arrays(path) as (file, content):
         if isinstance(content, np.ndarray):
             return _checked(content)
         if "format" in content:
@@ -69,7 +70,7 @@ def read_feature_matrix(path: Path) -> Features:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
+def opened_arrays(path: Path) -> Iterator[tuple[Any, Any]]:
     with open_bytes(path) as file, explaining(path, "Save numbers with numpy.save or scipy.sparse.save_npz."):
         check_arrays(path, file)
         yield file, np.load(file, allow_pickle=False)
@@ -88,14 +89,14 @@ def _checked(matrix: Any) -> Features:
         if max(matrix.shape) > max(MAX_EMPTY_SIDE, 10 * matrix.nnz):
             raise ValueError(f"it claims the shape {matrix.shape} for only {matrix.nnz:,} values")
         matrix = to_csr(matrix, "features")
-        if not np.isfinite(matrix.data).all():
-            raise ValueError("a sparse matrix cannot have NaN or infinite values")
+        if (bad := ~(abs(matrix.data) <= np.float64(MAX_MAGNITUDE))).any():
+            raise ValueError(f"column {matrix.indices[bad][0] + 1} has the value {matrix.data[bad][0]:g}")
         return matrix
     if matrix.ndim not in (1, 2):
         raise ValueError(f"its shape is {matrix.shape}, not a row for each node")
     matrix, dtype = matrix[:, None] if matrix.ndim == 1 else matrix, float_type(matrix.dtype, "features")
     matrix = matrix if matrix.dtype == dtype else converted(matrix, dtype)
     for rows in stretches(len(matrix), matrix[:1].nbytes):
-        if (infinite := np.isinf(matrix[rows])).any():
-            raise ValueError(f"row {rows.start + infinite.any(axis=1).argmax()} has an infinite value")
+        for row, column in np.argwhere(abs(matrix[rows]) > np.float64(MAX_MAGNITUDE))[:1]:
+            raise ValueError(f"row {rows.start + row + 1}, column {column + 1} is infinite or too large")
     return matrix
