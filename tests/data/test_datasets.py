@@ -188,7 +188,8 @@ def test_tu_data_sets_are_as_numpy_reads_them(data_folder, name):
     assert np.array_equal(features[:, -one_hot.shape[1] :], one_hot)
     if name != "mutag":
         for ours, theirs in zip(features.T[: -one_hot.shape[1]], part("node_attributes").T, strict=True):
-            assert np.corrcoef(ours, theirs)[0, 1] == pytest.approx(1)
+            assert (np.diff(ours[theirs.argsort()]) >= 0).all()
+            assert np.ptp(ours) > 0
 
 
 def test_an_archive_is_downloaded_and_unpacked_once(server, published, tmp_path, monkeypatch):

@@ -15,7 +15,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
 from fiedler.kernels.devices import check_device
-from fiedler.learn import capture
+from fiedler.learn.training import capture
 
 DEVICE = "meta"
 aten = torch.ops.aten

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import fiedler as fd
 from fiedler.cli import app, main
-from fiedler.learn import capture
+from fiedler.learn.training import capture
 
 # The heads' masks are drawn in another order on a device, so gat is compared with the CPU without dropout.
 NODE_MODELS = {

@@ -65,8 +65,7 @@ def test_thread_counts_are_left_as_they_were():
 
 
 @needs_threads
-def test_results_do_not_depend_on_the_thread_count(rng, monkeypatch):
-    monkeypatch.setattr("fiedler.kernels.runtime.spare_cores", lambda: 2)
+def test_results_do_not_depend_on_the_thread_count(rng):
     graph = fd.Graph.from_edges(*rng.integers(60_000, size=(2, 240_000)), nodes=np.arange(60_000))
     layer, x = fd.nn.GCNConv(40, 16, bias=False), torch.randn(60_000, 40)
     before, gradients = torch.get_num_threads(), []
@@ -157,15 +156,26 @@ print("intact")
     assert run_code(code) == "intact"
 
 
-def test_cores_that_other_programs_hold_are_left_to_them(monkeypatch):
-    looks = iter([(4, 10.0), (4, 10.2), (4, 11.2), (4, 19.0), (4, 19.0)])
-    monkeypatch.setattr(cores, "_used_by_others", lambda: next(looks))
-    spare, counts = cores.SpareCores(), []
-    for now in (0, 1, 2, 2.01, 3, 4):
-        monkeypatch.setattr(cores.time, "monotonic", lambda now=now: now)
-        counts.append(spare())
-    assert counts[1:] == [4, 3, 3, 1, 4]
-    assert counts[0] >= 4
+def test_a_damaged_cache_is_compiled_again(tmp_path):
+    for suffix in (".nbc", ".nbi", None):
+        assert run_code(STEP + "print(step())", NUMBA_CACHE_DIR=str(tmp_path)) == "True"
+        for path in tmp_path.rglob(f"*{suffix}"):
+            path.write_bytes(path.read_bytes()[:100])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_child_can_fit_after_its_parent_has_used_threads():
+    code = """
+import multiprocessing, torch, fiedler as fd
+def fit(_):
+    data = fd.NodeData(fd.generators.grid(150, 150), torch.ones(22500, 40).exp().numpy(), [0, 1] * 11250, [0, 1])
+    return fd.NodeClassifier("gcn", max_epochs=2).fit(data).predict_proba(data).shape
+torch.randn(10**6).exp()
+for _ in range(2):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        print(pool.map_async(fit, [0]).get(100) == [fit(0)], end=" ")
+"""
+    assert run_code(code, OMP_NUM_THREADS="2", NUMBA_NUM_THREADS="2") == "True True"
 
 
 def test_a_fit_gives_pytorch_its_threads_back(planted):

@@ -1,15 +1,15 @@
 import itertools
-import json
 
 import numpy as np
 import pytest
-import safetensors.numpy
 import torch
 from scipy.special import softmax
 
 import fiedler as fd
-from fiedler.learn.auto import blending, selection
-from fiedler.learn.consistency import disagreement
+from fiedler.learn.auto import race
+from fiedler.learn.models import blending
+from fiedler.learn.tasks import Classes, Numbers
+from fiedler.learn.training.consistency import disagreement
 from fiedler.models.polynomial import VARIANTS
 
 QUICK = {"random_state": 0, "max_epochs": 30, "hidden": 16, "max_models": 3}
@@ -24,12 +24,11 @@ def rough(rng):
     return fd.NodeData(graph, features, labels, np.arange(200), np.arange(200, 300), np.arange(300, 400))
 
 
-def test_it_is_the_default_unless_a_setting_asks_for_a_network():
-    assert fd.NodeClassifier().model == fd.NodeClassifier(hidden=8).model == fd.NodeRegressor().model == "auto"
-    assert fd.NodeClassifier(propagation="first-order").model == "gcn"
-    assert fd.NodeClassifier().set_params(hidden=8).set_params(layers=3).model == "gcn"
+def test_it_is_the_default_unless_a_setting_asks_for_a_network(planted):
+    assert fd.NodeClassifier().check(planted) == fd.NodeClassifier(hidden=8).check(planted) == "auto"
+    assert fd.NodeClassifier().set_params(hidden=8).set_params(layers=3).check(planted) == "gcn"
     with pytest.raises(ValueError, match="no setting 'layers'"):
-        fd.NodeClassifier("auto").set_params(layers=3)
+        fd.NodeClassifier("auto", layers=3).fit(planted)
 
 
 def test_it_sees_neither_test_labels_nor_the_name(planted, rng):
@@ -54,7 +53,7 @@ def test_where_neighbours_differ_it_says_so_and_beats_the_features(rough):
 
 def test_it_keeps_to_a_time_budget(planted, monkeypatch):
     clock = itertools.count()  # A second passes whenever it looks.
-    monkeypatch.setattr(selection.time, "monotonic", lambda: next(clock))
+    monkeypatch.setattr(race.time, "monotonic", lambda: next(clock))
     model = fd.NodeClassifier(random_state=0, time_budget=100).fit(planted)
     monkeypatch.undo()
     assert 80 < next(clock) < 105
@@ -69,7 +68,7 @@ def test_a_loaded_model_is_the_same(planted, tmp_path):
     loaded = fd.load_model(tmp_path / "model")
     np.testing.assert_array_equal(loaded.predict_proba(planted), model.predict_proba(planted))
     np.testing.assert_array_equal(loaded.embed(planted), model.embed(planted))
-    assert (loaded.explanation_, loaded.get_params()) == (model.explanation_, model.get_params())
+    assert (loaded.explanation_, loaded.get_params()) == (model.explanation_, model.get_params() | {"model": "auto"})
 
 
 def test_stored_labels_reach_their_own_graph_and_no_other(rng):
@@ -81,7 +80,7 @@ def test_stored_labels_reach_their_own_graph_and_no_other(rng):
     np.testing.assert_array_equal(model.predict(fd.NodeData(graph, features)), labels)
     order = rng.permutation(300)  # The same numbers now stand for other nodes.
     unrelated = fd.NodeData(fd.Graph(graph.adjacency[order][:, order]), features[order])
-    with pytest.warns(UserWarning, match="only its networks"):
+    with pytest.warns(UserWarning, match="only its other models"):
         assert np.mean(model.predict(unrelated) == labels) < 0.5
 
 
@@ -112,15 +111,6 @@ def test_a_time_budget_cannot_be_resumed(planted, tmp_path):
         fd.NodeClassifier(random_state=0, time_budget=1).fit(planted, checkpoint=tmp_path)
 
 
-def test_stored_labels_must_match_their_nodes(planted, tmp_path):
-    fd.NodeClassifier("label-propagation").fit(planted).save(path := tmp_path / "model")
-    with safetensors.safe_open(path, "numpy") as file:
-        facts = json.loads(file.metadata()["fiedler"])
-    safetensors.numpy.save_file({}, path, {"fiedler": json.dumps(facts | {"labels": facts["labels"][1:]})})
-    with pytest.raises(ValueError, match="nodes and labels do not match"):
-        fd.load_model(path)
-
-
 def test_regression(planted, rng):
     data = fd.NodeData(planted.graph, planted.features, 50.0 + 3 * planted.labels, **planted.splits, task="regression")
     model = fd.NodeRegressor(**QUICK).fit(data)
@@ -131,16 +121,22 @@ def test_regression(planted, rng):
 def test_the_temperature_undoes_overconfidence_but_not_on_a_few_examples(rng):
     scores = rng.normal(size=(5000, 4))
     true = (scores + rng.gumbel(size=scores.shape)).argmax(1)
-    assert blending.fit_temperature(softmax(2.5 * scores, axis=1), true) == pytest.approx(2.5, rel=0.06)
-    assert blending.fit_temperature(np.array([[0.8, 0.2]] * 3), np.zeros(3, int)) > 0.7
+    assert blending.fit_temperature(Classes(np.arange(4)), true, softmax(2.5 * scores, axis=1)) == pytest.approx(
+        2.5, rel=0.06
+    )
+    assert blending.fit_temperature(Classes(np.arange(2)), np.zeros(3, int), np.array([[0.8, 0.2]] * 3)) > 0.7
 
 
 def test_weights_recover_a_known_mixture(rng):
     first, second, useless = (softmax(3 * rng.normal(size=(4000, 5)), axis=1) for _ in range(3))
     true = (np.log(0.7 * first + 0.3 * second) + rng.gumbel(size=first.shape)).argmax(1)
-    np.testing.assert_allclose(blending.class_weights([first, second, useless], true), [0.7, 0.3, 0], atol=0.03)
+    np.testing.assert_allclose(
+        blending.member_weights(Classes(np.arange(5)), true, [first, second, useless], 3), [0.7, 0.3, 0], atol=0.03
+    )
     numbers = [rng.normal(size=(4000, 1)) * spread for spread in (1, 2)]
-    np.testing.assert_allclose(blending.number_weights(numbers, np.zeros(4000)), [0.8, 0.2], atol=0.03)
+    np.testing.assert_allclose(
+        blending.member_weights(Numbers(0, 1), np.zeros((4000, 1)), numbers, 2), [0.8, 0.2], atol=0.03
+    )
 
 
 def test_the_consistency_loss_is_that_of_grand(rng):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fiedler as fd
-from fiedler.learn.training import Trainer
+from fiedler.learn.training.loop import Trainer
 
 
 class Crash(Exception):
@@ -100,4 +100,4 @@ def test_a_killed_command_resumes_to_the_same_predictions(tmp_path):
     expected = fd.NodeClassifier("gcn", random_state=0, max_epochs=400, early_stopping=False)
     data = fd.datasets.load("digits")
     resumed = fd.load_model(tmp_path / "resumed" / "model.fiedler")
-    np.testing.assert_array_equal(resumed.predict_proba(data), expected.fit(data).predict_proba(data))
+    np.testing.assert_array_equal(resumed.predict_proba(data), expected.fit(data).refit(data).predict_proba(data))

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 import fiedler as fd
-from fiedler.learn.optimizer import Optimizer
-from fiedler.learn.training import Trainer
+from fiedler.learn.training.optimizer import Optimizer
+from fiedler.learn.training.loop import Trainer
 
 
 @pytest.mark.parametrize("features_in_p", [False, True])
@@ -14,7 +14,8 @@ def test_the_stages_pass_on_what_the_paper_says(planted, monkeypatch, features_i
     def watched(trainer, training, *arguments, **keywords):
         run(trainer, training, *arguments, **keywords)
         with torch.no_grad():
-            stages.append((trainer.network, training, trainer.network(training.features, training.graph)))
+            scores = trainer.network(training.features, training.graph) if stages else None
+        stages.append((trainer.network, training, scores))
 
     monkeypatch.setattr(Trainer, "run", watched)
     model = fd.NodeClassifier(
@@ -37,7 +38,10 @@ def test_the_stages_pass_on_what_the_paper_says(planted, monkeypatch, features_i
 def test_rmsprop_matches_torch_and_a_snapshot_resumes_exactly(rng):
     ours, theirs = fd.models.GMNN(4, 2), fd.models.GMNN(4, 2)
     theirs.load_state_dict(ours.state_dict())
-    optimizer, reference = Optimizer(ours), torch.optim.RMSprop(theirs.parameters(), 0.05, weight_decay=5e-4)
+    optimizer, reference = (
+        Optimizer(ours, ours.recipe),
+        torch.optim.RMSprop(theirs.parameters(), 0.05, weight_decay=5e-4),
+    )
     for step in range(6):
         if step == 3:  # A detour, undone.
             snapshot = optimizer.snapshot(with_moments=True)

@@ -72,4 +72,4 @@ def test_the_wrong_kind_of_data_is_named(shapes, planted):
     with pytest.raises(TypeError, match="Expected NodeData, not GraphData"):
         fd.NodeClassifier().fit(shapes)
     with pytest.raises(ValueError, match="Unknown model 'gat' for graphs"):
-        fd.GraphClassifier("gat")
+        fd.GraphClassifier("gat").fit(shapes)

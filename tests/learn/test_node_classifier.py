@@ -8,7 +8,7 @@ import torch
 from sklearn.base import clone
 
 import fiedler as fd
-from fiedler.learn.stopping import RULES
+from fiedler.learn.training.stopping import RULES, Progress
 
 MODELS = list(fd.models.NETWORKS)
 
@@ -124,7 +124,7 @@ def test_patience_restores_the_best_epoch(planted):
 
 
 def verdicts(rule, *figures):
-    return [rule({"val_loss": loss, "val_accuracy": accuracy, "penalty": 0}) for loss, accuracy in figures]
+    return [rule(Progress(loss, accuracy, 0)) for loss, accuracy in figures]
 
 
 def test_stopping_rules():
@@ -151,6 +151,8 @@ def test_scikit_learn_can_clone_it():
     model = clone(fd.NodeClassifier("chebnet", random_state=3, K=2)).set_params(hidden=4)
     assert copy.copy(model).get_params() == {
         "model": "chebnet",
+        "task": None,
+        "class_weight": None,
         "random_state": 3,
         "device": "cpu",
         "K": 2,
@@ -161,9 +163,9 @@ def test_scikit_learn_can_clone_it():
 @pytest.mark.parametrize(
     ("action", "message"),
     [
-        (lambda data: fd.NodeClassifier("gnc"), "Choose from auto, gcn"),
-        (lambda data: fd.NodeClassifier(device="tpu"), "Unknown device"),
-        (lambda data: fd.NodeClassifier(random_state=-1), "random_state"),
+        (lambda data: fd.NodeClassifier("gnc").fit(data), "Choose from auto, gcn"),
+        (lambda data: fd.NodeClassifier(device="tpu").fit(data), "Unknown device"),
+        (lambda data: fd.NodeClassifier(random_state=-1).fit(data), "random_state"),
         (lambda data: fd.NodeClassifier().predict(data), "not fitted"),
         (lambda data: fd.NodeClassifier().fit(data.graph), "Expected NodeData"),
         (lambda data: fd.NodeClassifier().fit(changed(data, train=None)), "no training nodes"),

@@ -108,7 +108,7 @@ def test_mistakes_are_named(samples):
     with pytest.raises(ValueError, match="continuous"):
         fd.SignalClassifier(graph=GRID).fit(X, X[:, 0])
     with pytest.raises(ValueError, match="power of two"):
-        fd.SignalClassifier(pool_size=3)
+        fd.SignalClassifier(graph=GRID, pool_size=3).fit(X, y)
     model = fd.SignalClassifier("mlp", GRID, max_epochs=1).fit(X, y)
     with pytest.raises(ValueError, match="another graph"):
         model.predict(fd.SignalData(fd.generators.ring(30), X))
@@ -144,7 +144,7 @@ def test_other_names_must_keep_their_order_even_after_saving(named, tmp_path):
     model.fit(other, y).save(tmp_path / "model.fiedler")
     loaded = fd.load_model(tmp_path / "model.fiedler")
     np.testing.assert_array_equal(clone(loaded).fit(other, y).predict_proba(other), model.predict_proba(frame))
-    with pytest.raises(ValueError, match="seen in fit"):
+    with pytest.raises(ValueError, match="order of fit"):
         loaded.predict(other.iloc[:, ::-1])
 
 
@@ -165,7 +165,7 @@ def test_bad_labels_and_idle_settings_are_refused(named):
     with pytest.raises(ValueError, match="-1 means unknown"):
         model.fit(fd.SignalData(model.graph, frame, 2 * y - 1))
     with pytest.raises(ValueError, match="width is dense"):
-        fd.SignalClassifier("mlp", hidden=3)
+        fd.SignalClassifier("mlp", model.graph, hidden=3).fit(frame, y)
 
 
 def test_a_model_file_without_its_offsets_is_damaged(named, tmp_path):

@@ -3,7 +3,7 @@ import pytest
 import scipy.stats
 
 import fiedler as fd
-from fiedler.learn.study import redraw
+from fiedler.learn.evaluation.study import redraw
 
 
 @pytest.mark.parametrize(("n_test", "shrinks"), [(200, False), (810, True)])

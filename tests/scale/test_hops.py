@@ -7,7 +7,7 @@ import pytest
 
 import fiedler as fd
 from fiedler.kernels import blocks
-from fiedler.scale import hops
+from fiedler.learn.sources import stored as hops
 from tests.cli.conftest import fiedler  # noqa: F401
 
 EXACT = {"dropout": 0, "max_epochs": 12, "early_stopping": False, "random_state": 0}
@@ -54,17 +54,18 @@ def test_mini_batches_learn_classes_and_numbers(planted, tmp_path, monkeypatch):
         assert kind("polynomial", random_state=0, max_epochs=15).fit(store).score(store) > least
 
 
-@pytest.mark.parametrize(
-    ("name", "settings", "message"),
-    [
-        ("auto", {}, "cannot run on a store"),
-        ("polynomial", {"residual": True}, "cannot run on a store"),
-        ("polynomial", {"variant": "grand"}, "consistency=0"),
-        ("polynomial", {"filter_at": "last"}, "comes first"),
-    ],
-)
-def test_what_cannot_run_says_so(store, name, settings, message):
-    with pytest.raises(ValueError, match=message):
+@pytest.mark.parametrize(("name", "settings"), [("gcn", {"residual": True}), ("gat", {}), ("trees", {})])
+def test_other_models_train_as_in_memory(planted, store, name, settings):
+    models = [fd.NodeClassifier(name, random_state=0, max_epochs=5, **settings) for _ in range(2)]
+    if name != "trees":  # In memory only the nodes near a label are computed, and so get other masks.
+        models = [model.set_params(dropout=0) for model in models]
+    stored, whole = (model.fit(data).predict_proba(data) for model, data in zip(models, (store, planted), strict=True))
+    np.testing.assert_allclose(stored, whole, atol=1e-3)
+
+
+@pytest.mark.parametrize(("name", "settings"), [("gwnn", {}), ("polynomial", {"variant": "grand"})])
+def test_what_cannot_run_says_so(store, name, settings):
+    with pytest.raises(ValueError, match="cannot run on a store"):
         fd.NodeClassifier(name, **settings).fit(store)
 
 
@@ -81,7 +82,7 @@ def test_the_commands_and_a_second_store_with_other_columns(fiedler, planted, rn
         return result
 
     run("convert edges.csv --nodes nodes.csv --label kind --out store")
-    facts = json.loads(run("train store --max-epochs 60 --out run --json")[1])
+    facts = json.loads(run("train store --model polynomial --max-epochs 60 --no-refit --out run --json")[1])
     assert facts["metrics"]["polynomial"]["accuracy"] > facts["metrics"]["features only"]["accuracy"] + 0.05
     assert "Results of polynomial" in Path("run/report.html").read_text("utf-8")
     run("predict run/model.fiedler store --out again.csv")
@@ -94,13 +95,11 @@ def test_the_commands_and_a_second_store_with_other_columns(fiedler, planted, rn
     run("predict run/model.fiedler later --out stored.csv")
     run("predict run/model.fiedler edges.csv --nodes later.csv --out read.csv")
     pd.testing.assert_frame_equal(pd.read_csv("stored.csv"), pd.read_csv("read.csv"), atol=1e-5)
-    assert "cannot run on a store" in run("train store --model gat --out other", 1)[2]
-    assert "It is for auto" in run("train store --time-budget 5", 2)[2]
+    assert "cannot run on a store" in run("train store --model gwnn --out other", 1)[2]
+    assert "It is for auto" in run("train store --model mlp --time-budget 5", 2)[2]
     assert not Path("other").exists()
 
 
-def test_a_store_has_its_own_default_model(planted, store):
-    model = fd.NodeClassifier(max_epochs=2).fit(store)
-    assert model.model == fd.evaluate(store, runs=1, max_epochs=2).model == "polynomial"
-    assert model.predict(store).shape == planted.labels.shape
-    assert model.fit(planted).model == "auto"
+def test_auto_is_the_default_on_a_store_too(store):
+    model = fd.NodeClassifier(max_epochs=40, random_state=0).fit(store)
+    assert (model.model_, model.score(store) > 0.7) == ("auto", True)

@@ -78,6 +78,8 @@ def check_filters(graph, share):
         actual = share.filter(fd.filters.Heat(0.7), x[share.rows], laplacian=laplacian, **options)
         expected = fd.filters.Heat(0.7).apply(graph, x, laplacian=laplacian, **options)
         np.testing.assert_allclose(share.gather(actual), expected, atol=1e-10)
+    ranks = fd.filters.PageRank().apply
+    np.testing.assert_allclose(share.gather(ranks(share, x[share.rows])), ranks(graph, x), atol=1e-8)
     with pytest.raises(ValueError, match="eigenbasis"):
         share.filter(fd.filters.Heat(0.7), x[share.rows], exact=True)
 
@@ -97,7 +99,7 @@ def check_training(data, method, models, folder):
     for name, changes in models:
         alone, together = (estimator(name, **STEADY, **changes).fit(one) for one in (data, shared))
         for ours, theirs in zip(together.history_, alone.history_, strict=True):
-            close(list(ours.values()), list(theirs.values()))
+            assert ours == pytest.approx(theirs, rel=3e-4, abs=1e-5)  # Adam magnifies rounding in a tiny gradient.
         outputs = "predict" if data.task == "regression" else "predict_proba"
         together.save(path := folder / f"{dist.get_rank()}.fiedler")
         close(getattr(together, outputs)(shared), getattr(fd.load_model(path), outputs)(data))

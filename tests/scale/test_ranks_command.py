@@ -70,7 +70,7 @@ def test_a_killed_rank_ends_the_job_and_torchrun_resumes_it(data, tmp_path):
     assert (statuses, out, errors.count("Error: Lost contact with another rank")) == ([1, -9], "", 1)
 
     launcher = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {free_port()}"
-    arguments = f"{launcher} -m fiedler {command} --out results --json".split()
+    arguments = f"{launcher} -m fiedler {command} --out results --no-refit --json".split()
     job = subprocess.run([sys.executable, *arguments], env=ENVIRONMENT, timeout=PATIENCE, **PIPES)
     assert job.returncode == 0, job.stderr
     assert (json.loads(job.stdout)["model"], job.stderr.count("wrote results/model.fiedler")) == ("gcn", 1)

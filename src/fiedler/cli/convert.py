@@ -24,8 +24,8 @@ def convert(
 ) -> None:
     """Write a graph with its features and labels as a store on disk, for graphs larger than memory."""
     fitted = None if model is None else fd.load_model(model)
-    if fitted is not None and fitted.data_type.unit != "node":
-        raise ValueError(f"{model} classifies {fitted.data_type.unit}s, but a store is for the nodes of one graph.")
+    if fitted is not None and fitted.unit_ != "node":
+        raise ValueError(f"{model} classifies {fitted.unit_}s, but a store is for the nodes of one graph.")
     store = source.convert(out, seed, fitted)
     n_nodes, n_edges, n_features = store.graph.n_nodes, store.graph.n_edges, store.n_features
     note(f"Wrote {n_nodes:,} nodes, {n_edges:,} edges and {n_features:,} features to {out}")

@@ -35,12 +35,12 @@ class FeatureSource(GraphSource):
         """Load the data, for a fitted model as its own was, and say how it was read."""
         if self._is_named():
             data = fd.datasets.load(self.source)
-            if model is not None and data.unit != model.data_type.unit:
-                raise ValueError(f"The model is for {model.data_type.unit}s, but {self.source} has {data.unit}s.")
+            if model is not None and data.unit != model.unit_:
+                raise ValueError(f"The model is for {model.unit_}s, but {self.source} has {data.unit}s.")
         elif model is None:
             data = self._reader()(self._path(), **self._options())
         else:
-            self._refuse_options(model.data_type.unit, f"a model of {model.data_type.unit}s")
+            self._refuse_options(model.unit_, f"a model of {model.unit_}s")
             data = model.read(self._path(), **self._options())
         self.describe(data.graph, data.notes)
         return data
@@ -69,8 +69,13 @@ class FeatureSource(GraphSource):
 class DataSource(FeatureSource):
     """A graph with features, labels and splits."""
 
-    label: Annotated[str | None, reading(metavar="COLUMN", help="What to predict. A blank means unknown.")] = None
-    task: Annotated[Literal["classification", "regression"] | None, reading(help="Classes, or numbers.")] = None
+    label: Annotated[
+        str | None, reading(metavar="COLUMN", help="What to predict. A blank means unknown. A,B names several labels.")
+    ] = None
+    task: Annotated[
+        Literal["classification", "regression", "multilabel"] | None,
+        reading(help="Classes, numbers, or several labels."),
+    ] = None
     ignore: Annotated[str | None, reading(metavar="A,B", help="Columns that are not features.")] = None
     categorical: Annotated[str | None, reading(metavar="A,B", help="Columns to use as categories.")] = None
     numeric: Annotated[str | None, reading(metavar="A,B", help="Columns to use as numbers.")] = None

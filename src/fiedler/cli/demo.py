@@ -11,7 +11,7 @@ import fiedler as fd
 
 from .options import AsJson
 from .progress import evaluate_with_progress
-from .scores import describe_accuracy
+from .scores import describe_score
 
 RUNS = 5
 MODELS = {"mlp": "pixels only", "gcn": "pixels and graph"}
@@ -31,7 +31,7 @@ def demo(
     )
     results = {model: evaluate_with_progress(data, model, RUNS, 0, {}) for model in MODELS}
     for model, result in results.items():
-        print(f"{model}  {MODELS[model]:<18}{describe_accuracy(result)}", file=text)
+        print(f"{model}  {MODELS[model]:<18}{describe_score(result)}", file=text)
     fd.plot.write_report(out, data, fd.assess(results["gcn"].best, data), "Handwritten digits")
     print(f"\nOpen {out} to see the graph, its spectrum and the results.", file=text)
     if as_json:

@@ -59,7 +59,7 @@ def filter_signals(
         source.refuse_store("--json without --out")
     source.check_outputs([out] * ranks.is_first(), signals, may_be_array=is_array)
     graph = source.graph(None, or_store=True)
-    with graph._workspace():
+    with graph.workspace():
         table = read_signals(signals, graph, allow_missing=False, decimal=source.decimal)
         apply = partial(ranks.filtered, chosen) if ranks.are_several() else chosen.apply
         filtered = apply(graph, table.values, laplacian=laplacian, tol=tol, degree=degree, exact=exact, device=device)

@@ -125,7 +125,8 @@ class GraphSource:
 
     def _options(self) -> dict[str, Any]:
         options = {name: value for name, value in vars(self).items() if name != "source" and value is not None}
-        return options | {name: options[name].split(",") for name in LISTS if name in options}
+        lists = [*LISTS, *["label"] * ("," in options.get("label", ""))]
+        return options | {name: options[name].split(",") for name in lists if name in options}
 
     def describe(self, graph: "fd.Graph", notes: Iterable[str] = ()) -> None:
         """Say what was taken for the edges, and what was changed."""

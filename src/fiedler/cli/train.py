@@ -2,8 +2,9 @@
 
 import json
 from contextlib import ExitStack
+from copy import copy
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -13,10 +14,10 @@ from . import ranks
 from .data_source import DataSource
 from .options import AsJson, Device
 from .output import note
-from .predict import Attention, Embeddings, exports, prediction_columns
-from .progress import evaluate_with_progress
-from .scores import describe_accuracy, print_baselines, print_runs
-from .train_checks import check_labels, check_model, check_options
+from .predict import Attention, Embeddings, exports, imported, prediction_columns
+from .progress import counting_epochs, evaluate_with_progress
+from .scores import describe_score, print_baselines, print_runs, spelled
+from .train_checks import check_labels, check_options
 
 FILES = "predictions.csv", "model.fiedler", "report.html"
 RECIPE = "Changes to the published recipe"
@@ -27,15 +28,19 @@ def train(
     model: Annotated[
         str | None,
         typer.Option(
-            help="For nodes: auto, gcn, chebnet, gat, spectral-cnn, gwnn, graphheat, gmnn, polynomial, mlp or "
-            "label-propagation. For graphs: eigenpool, gcn, chebnet or mlp. For signals: "
-            "chebnet, spectral-cnn or mlp.",
+            help="For nodes: auto, gcn, chebnet, gat, spectral-cnn, gwnn, graphheat, gmnn, polynomial, mlp, "
+            "label-propagation or trees. For graphs: eigenpool, gcn, chebnet or mlp. For signals: "
+            "chebnet, spectral-cnn or mlp. Or your own, as package.module:Class.",
             show_default="the first",
         ),
     ] = None,
     runs: Annotated[int, typer.Option(min=1, help="How many seeds to train with.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
     time_budget: Annotated[float | None, typer.Option(min=0, help="For auto: the seconds for each run.")] = None,
+    class_weight: Annotated[
+        Literal["balanced"] | None, typer.Option(help="Give every class the same total weight.")
+    ] = None,
+    refit: Annotated[bool, typer.Option(help="Train the model that --out saves again, on every label.")] = True,
     largest_component: Annotated[bool, typer.Option("--largest-component", help="Leave out all other nodes.")] = False,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write predictions, the model and a report.")] = None,
     checkpoint: Annotated[
@@ -72,18 +77,20 @@ def train(
         "propagation": propagation,
     }
     settings = {name: value for name, value in named.items() if value is not None} | dict(map(_setting, others or []))
+    model = model and imported(model)
     if ranks.are_several():  # Reading and partitioning take long, so the model is checked first.
-        model = (model or fd.ranks.SharedNodes.default_model).lower()
+        model = model or fd.models.default_model("node", settings, fd.ranks.SharedNodes.default_model)
         fd.ranks.check_model(model, fd.models.recipe_for(model, None, settings))
     data: Any = ranks.shared(source) if ranks.are_several() else source.store() or source.data()
-    model = (model or data.default_model or fd.models.default_model(data.unit, settings)).lower()
+    model = model or fd.models.default_model(data.unit, settings)
     # Mistakes are reported before any folder is made.
     if time_budget is not None and model != "auto":
         raise typer.BadParameter(f"It is for auto, and the model here is {model}.", param_hint="--time-budget")
-    check_model(data, model, settings, device)
     check_options(data, model, largest_component, embeddings, attention)
     check_labels(data)
-    out = out if ranks.is_first() else None
+    options = {"class_weight": class_weight, "device": device}
+    fd.Estimator(model, **options, **settings).check(data)
+    wants_files, out = out is not None, out if ranks.is_first() else None
     if out:
         out.mkdir(parents=True, exist_ok=True)
     paths = [out / name for name in FILES] if out else []
@@ -92,14 +99,18 @@ def train(
 
     if data.unit != "node" and not data.fixed_split:
         note("Each run draws its own split of those sizes, from its seed.")
-    evaluation = evaluate_with_progress(
-        data, model, runs, seed, settings, checkpoint=checkpoint, checkpoint_every=checkpoint_every, device=device
-    )
-    data = evaluation.data
-    results = fd.assess(evaluation.best, data)
-    if ranks.are_several():
-        evaluation.best.predict(data)  # This takes every rank. The first then has the outputs to write.
-    _write(evaluation.best, data, results, paths, exports(evaluation.best, data, embeddings, attention), source.source)
+    saving = {"checkpoint": checkpoint, "checkpoint_every": checkpoint_every}
+    evaluation = evaluate_with_progress(data, model, runs, seed, settings, **saving, **options)
+    data, best = evaluation.data, evaluation.best
+    with counting_epochs("baselines") as on_epoch:
+        results = fd.assess(best, data, on_epoch)
+    tables, refitted = exports(best, data, embeddings, attention), None
+    if refit and wants_files and len(data.train) < data.known.sum():
+        with counting_epochs("training again on every label") as on_epoch:
+            refitted = copy(best).refit(data, on_epoch)
+    for one in (best, refitted or best) if ranks.are_several() else ():
+        one.outputs(data)  # This takes every rank. The first then has the outputs to write.
+    _write(best, refitted, data, results, paths, tables, source.source)
     if as_json:
         print(json.dumps({"source": source.source, "left_out": left_out, **evaluation.to_dict(), **results.to_dict()}))
         return
@@ -107,8 +118,7 @@ def train(
     if runs > 1 and len(data.val):
         print(f"\nSeed {evaluation.best.random_state} did best on the validation {data.unit}s.", end="")
     print_baselines(results)
-    measure = "R squared" if data.task == "regression" else "accuracy"
-    print(f"{model} on {source.source}: test {measure} {describe_accuracy(evaluation)}")
+    print(f"{model} on {source.source}: test {spelled(evaluation.headline)} {describe_score(evaluation)}")
 
 
 def _largest(whole: Any) -> tuple[Any, dict[str, int]]:
@@ -122,7 +132,9 @@ def _largest(whole: Any) -> tuple[Any, dict[str, int]]:
     return data, left_out
 
 
-def _write(model: Any, data: Any, results: Any, paths: list[Path], tables: dict[Any, Any], name: str) -> None:
+def _write(
+    model: Any, refitted: Any, data: Any, results: Any, paths: list[Path], tables: dict[Any, Any], name: str
+) -> None:
     """Everything is drafted first, so that an interrupted run leaves the earlier files whole and in agreement."""
     from ..data.atomic import replacing
     from ..data.files import write_table
@@ -130,8 +142,8 @@ def _write(model: Any, data: Any, results: Any, paths: list[Path], tables: dict[
     with ExitStack() as drafts:
         if paths:
             predictions, saved, report = (drafts.enter_context(replacing(path)) for path in paths)
-            write_table(predictions, prediction_columns(model, data))
-            model.save(saved)
+            write_table(predictions, prediction_columns(model, data, refitted))
+            (refitted or model).save(saved)
             fd.plot.write_report(report, data, results, Path(name).name)
         for path, columns in tables.items():
             write_table(drafts.enter_context(replacing(path)), columns)

@@ -8,30 +8,17 @@ import typer
 import fiedler as fd
 
 
-def check_model(data: Any, model: str, settings: dict[str, Any], device: str) -> None:
-    from ..data.external import ExternalNodes
-    from ..learn.estimators import estimator_for
-
-    recipe = fd.models.recipe_for(model, None, settings, data.unit)
-    estimator_for(data.unit, data.task)
-    if isinstance(data, ExternalNodes):
-        data.check_model(model, recipe)
-        data.check_device(device)
-
-
 def check_options(
     data: Any, model: str, largest_component: bool, embeddings: Path | None, attention: Path | None
 ) -> None:
-    from ..data.external import ExternalNodes
-
-    if isinstance(data, ExternalNodes) and (largest_component or embeddings or attention):
+    if not data.graph.in_memory and (largest_component or embeddings or attention):
         raise ValueError("--largest-component, --embeddings and --attention need the graph in one process's memory.")
     if largest_component and data.unit != "node":
         raise typer.BadParameter("It is for node classification.", param_hint="--largest-component")
     if attention and model != "gat":
         raise typer.BadParameter("Only --model gat has attention weights.", param_hint="--attention")
-    if embeddings and model == "label-propagation":
-        raise typer.BadParameter("Label propagation has no hidden activations.", param_hint="--embeddings")
+    if embeddings and model in ("label-propagation", "trees"):
+        raise typer.BadParameter(f"The model {model} has no hidden activations.", param_hint="--embeddings")
 
 
 def check_labels(data: Any) -> None:

@@ -121,6 +121,7 @@ class GraphData(Labelled):
         self.has_features = features is not None
         accepted = accept_features(features, owners) if self.has_features else (_degree_features(graph), None, None)
         self.features, self.encoder, self.raw_features = accepted
+        self.n_features = self.features.shape[1]
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -131,10 +132,6 @@ class GraphData(Labelled):
     @property
     def n_graphs(self) -> int:
         return len(self.sizes)
-
-    @property
-    def n_features(self) -> int:
-        return self.features.shape[1]
 
     def __getitem__(self, row: int) -> tuple[Graph, Features]:
         row = range(self.n_graphs)[operator.index(row)]

@@ -8,6 +8,8 @@ from .node_data import NodeData
 
 # Fewer edges than this give no advice.
 MIN_EDGES = 20
+# A larger graph is sampled.
+MAX_ENTRIES = 2**22
 
 # The least score for each finding, the finding, and the advice. The borders are rules of thumb.
 ADVICE = [
@@ -71,12 +73,20 @@ def homophily(data: NodeData) -> Homophily:
     usable[data.test] = False
     if len(chosen := np.concatenate([data.train, data.val])):
         usable &= np.isin(np.arange(len(usable)), chosen)
-    source, target, _ = data.graph.edges
-    both = usable[source] & usable[target]
-    ends = data.labels[np.stack([source[both], target[both]])]
+    indptr, indices, _ = data.graph._rows
+    entries = np.arange(0, len(indices), len(indices) // MAX_ENTRIES + 1)
+    source, target = indptr.searchsorted(entries, "right") - 1, indices[entries]
+    both = usable[source] & usable[target] & (source < target)
+    if data.labels.ndim > 1:  # The correlation between the ends, over all labels.
+        ends = (data.labels - np.nanmean(data.labels[usable], axis=0))[
+            np.stack([source[both], target[both]])[:, : 10**5]
+        ]
+        ends = np.nan_to_num(ends).reshape(2, -1)
+    else:
+        ends = data.labels[np.stack([source[both], target[both]])]
     if ends.size == 0 or ends.min() == ends.max():
         observed = chance = np.nan
-    elif data.task == "regression":
+    elif data.task != "classification":
         ends = ends / abs(ends).max()
         ends -= ends.mean()
         observed, chance = (ends[0] * ends[1]).mean() / ends.var(), 0.0

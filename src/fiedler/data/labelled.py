@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
-from ..graph.frames import chosen_rows, column_by_id
+from ..graph.frames import ID_NAMES, Frame, by_id, chosen_rows, column_by_id, is_number, simplified
 from ..graph.ids import distinct_ids, hashes
-from .encoding import RawFeatures
+from .encoding import FeatureEncoder, RawFeatures
 from .labels import Task, checked_labels, is_known
+from .scaling import Features
 from .splits import SPLITS, Draw
 
 SPLIT_NOTE = "Split by"
@@ -40,9 +41,10 @@ class Labelled:
     unit: ClassVar[str]
     # The split that is drawn if none is given.
     default_draw: ClassVar[Draw | None] = Draw(0.8, 0.1)
-    # The model to train when none is named, if the usual one cannot run on this kind of data.
-    default_model: ClassVar[str | None] = None
     has_features: bool = True
+    features: Features
+    n_features: int
+    encoder: FeatureEncoder | None = None
     raw_features: RawFeatures | None = None
 
     def __init__(
@@ -60,6 +62,11 @@ class Labelled:
         draw: Draw | None = None,
     ) -> None:
         self.graph, self.ids, self.name = graph, ids, name
+        if task != "regression" and _has_several(labels):
+            task = "multilabel"
+            if Frame.of(labels):
+                table = by_id(labels, ids, self.unit, complete=False)
+                labels, class_names = table.values, table.names
         labels = column_by_id(labels, ids, "labels", self.unit, complete=False)
         self.labels, self.class_names = checked_labels(labels, len(ids), task, class_names, self.unit)
         self.task, self.label_name, self.notes = task, label_name, list(notes)
@@ -86,6 +93,8 @@ class Labelled:
     @property
     def n_classes(self) -> int:
         """The number of distinct known labels, or 0 for regression."""
+        if self.labels.ndim > 1:
+            return self.labels.shape[1]
         return 0 if self.task == "regression" else len(np.unique(self.labels[self.known]))
 
     @property
@@ -184,6 +193,19 @@ class Labelled:
         target = {"task": self.task} if self.task == "regression" else {"n_classes": self.n_classes}
         facts = counts | target | {name: len(rows) for name, rows in self.splits.items()}
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in facts.items())})"
+
+
+def _has_several(labels: Any) -> bool:
+    """Whether they are a matrix, or a table with several columns beside any of ids."""
+    if frame := Frame.of(labels):
+        return (
+            sum(
+                is_number(frame.column(at).type) and simplified(name) not in ID_NAMES
+                for at, name in enumerate(frame.names)
+            )
+            > 1
+        )
+    return len(shape := getattr(labels, "shape", ())) == 2 and shape[1] > 1
 
 
 def split_numbers(data: Labelled) -> np.ndarray:

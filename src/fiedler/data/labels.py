@@ -1,27 +1,30 @@
-"""Labels as arrays: class numbers with their names, or numbers to regress on."""
+"""Labels as arrays: class numbers with their names, numbers to regress on, or several labels for each example."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..graph.ids import TEXT, as_arrow, as_text, as_typed, comparable, in_order, is_text, positions_in
+from .label_sets import checked_sets
 
 UNKNOWN = -1
-Task = Literal["classification", "regression"]
+Task = Literal["classification", "regression", "multilabel"]
 # Text, integers, floats or truth values, as the user gave them.
 ClassNames = tuple[Any, ...] | None
 
 
 def check_task(task: str) -> None:
-    if task not in ("classification", "regression"):
-        raise ValueError(f"Unknown task={task!r}. Choose classification or regression.")
+    if task not in get_args(Task):
+        raise ValueError(f"Unknown task={task!r}. Choose classification or regression, or multilabel.")
 
 
 def is_known(labels: np.ndarray) -> np.ndarray:
     """A mask of the checked labels that are given."""
+    if labels.ndim > 1:
+        return ~np.isnan(labels).all(axis=1)
     return ~np.isnan(labels) if labels.dtype.kind == "f" else labels != UNKNOWN
 
 
@@ -51,6 +54,8 @@ def checked_labels(
 ) -> tuple[np.ndarray, ClassNames]:
     """int64 classes or float64 targets, and the classes' names if they have any."""
     check_task(task)
+    if task == "multilabel" and given is not None:
+        return checked_sets(given, size, class_names)
     names = None if class_names is None else tuple(np.array(list(class_names)).tolist())
     if names is not None and (task == "regression" or len(set(names)) < len(names) or "" in names):
         raise ValueError("class_names are for classification, and must be distinct and not blank.")

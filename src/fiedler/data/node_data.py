@@ -12,7 +12,6 @@ from .encoding import FeatureEncoder, RawFeatures
 from .features import accept_features
 from .files import EdgeList
 from .labelled import Details, Labelled
-from .scaling import Features
 
 
 class NodeData(Labelled):
@@ -26,13 +25,14 @@ class NodeData(Labelled):
         Unless it is all numbers without gaps, it is encoded as `read_dataset` would.
     labels : (n_nodes,) whole numbers, truth values or text; a Series, by id; or None
         -1, a blank or a gap means unknown. Other labels than numbers become numbers that index `class_names`.
-        For regression they are kept as float64, and NaN means unknown.
+        For regression they are kept as float64, and NaN means unknown. For several labels, give a matrix or a DataFrame
+        of 1 and 0 with a column for each, or with task="multilabel" a list or a text such as "a;b" for each node.
     train, val, test : row indices or boolean masks, optional. Text, a Series or an Index names ids.
         The nodes to learn from, to choose on and to score. They must be labelled and must not overlap.
         They are kept as sorted indices.
     name : str, optional
         Set for a named data set, for which a paper may have its own recipe.
-    task : "classification" or "regression"
+    task : "classification", "regression" or "multilabel"
     class_names : the name of each class number, optional
     label_name : what the labels are called, optional
     encoder, raw_features, edge_list, notes
@@ -49,7 +49,6 @@ class NodeData(Labelled):
 
     unit = "node"
     default_draw = None
-    features: Features
 
     def __init__(
         self,
@@ -72,14 +71,10 @@ class NodeData(Labelled):
         else:
             self.features, own_encoder, own_raw = accept_features([features], [graph])
             encoder, raw_features = encoder or own_encoder, raw_features or own_raw
-        self.encoder, self.raw_features = encoder, raw_features
+        self.encoder, self.raw_features, self.n_features = encoder, raw_features, self.features.shape[1]
         super().__init__(graph, graph.nodes, labels, (train, val, test), **details)
         if features is not None and own_encoder:
             self.notes += own_encoder.notes
-
-    @property
-    def n_features(self) -> int:
-        return self.features.shape[1]
 
     def __repr__(self) -> str:
         return self._describe(n_nodes=self.graph.n_nodes, n_edges=self.graph.n_edges, n_features=self.n_features)

@@ -6,6 +6,8 @@ from typing import Literal, Self, TypeAlias
 import numpy as np
 import scipy.sparse
 
+from .tails import fit_tails, tamed
+
 Features: TypeAlias = np.ndarray | scipy.sparse.csr_array
 Scaling = Literal["auto", "rows", "unit", "columns", "none"]
 
@@ -17,6 +19,8 @@ COMPARABLE = 20.0
 MIN_VOCABULARY = 100
 # Rows that are enough to tell what kind of features these are.
 SAMPLE_ROWS = 2000
+# No scaled value is further out than this.
+LIMIT = 20.0
 
 
 @dataclass(frozen=True)
@@ -26,32 +30,36 @@ class FeatureScaler:
     "rows" divides each row by the sum of its magnitudes, as the papers do with word counts, and "unit" by its
     length. "columns" standardises each column; sparse ones are divided by their largest magnitude instead, to
     stay sparse. "auto" takes "rows" for many sparse, non-negative columns of one unit, "none" for columns that are
-    already about standard, and "columns" for the rest.
+    already about standard, and "columns" for the rest. Dense columns first lose their heavy `tails` and sentinels.
     """
 
     method: Scaling
     offset: np.ndarray | None = None
     factor: np.ndarray | None = None
+    tails: np.ndarray | None = None
 
     @classmethod
     def fit(cls, features: Features, method: Scaling) -> Self:
         """`features` must come from `compact`."""
+        tails = fit_tails(features) if isinstance(features, np.ndarray) and method in ("auto", "columns") else None
         if method == "auto":
-            method = _suitable_method(features)
+            method = "columns" if tails is not None and tails.any() else _suitable_method(features)
         if method in ("rows", "unit", "none"):
             return cls(method)
         if method != "columns":
             raise ValueError(f"Unknown feature_scaling={method!r}. Choose from auto, rows, unit, columns, none.")
-        if isinstance(features, np.ndarray):
-            spread = features.std(axis=0, dtype=np.float64) * (np.ptp(features, axis=0) > 0)
-            return cls(method, features.mean(axis=0, dtype=np.float64), _inverse(spread))
+        if tails is not None:
+            known = np.ma.masked_invalid(tamed(features, tails)) if tails.any() else features
+            spread = known.std(axis=0, dtype=np.float64) * (known.max(axis=0) > known.min(axis=0))
+            return cls(method, np.array(known.mean(axis=0, dtype=np.float64)), _inverse(np.array(spread)), tails)
         return cls(method, None, _inverse(abs(features).max(axis=0).toarray().ravel()))
 
     def transform(self, features: Features) -> Features:
         """Scaled float32 features. The input is left as it was."""
         if self.offset is not None:
             dense = features if isinstance(features, np.ndarray) else features.toarray()
-            features = (dense - self.offset) * self.factor
+            features = ((dense if self.tails is None else tamed(dense, self.tails)) - self.offset) * self.factor
+            features = features if self.tails is None else np.nan_to_num(features, copy=False).clip(-LIMIT, LIMIT)
         elif self.factor is not None:
             features = features @ scipy.sparse.diags_array(self.factor)
         elif self.method == "rows":
@@ -61,9 +69,9 @@ class FeatureScaler:
         return features.astype(np.float32, copy=False)
 
 
-def compact(features: Features) -> Features:
-    """The same features, sparse or dense by their content and not by how they came."""
-    sample = sampled_rows(features)
+def compact(features: Features, like: Features | None = None) -> Features:
+    """The same features, sparse or dense by their content, or by that of `like`, and not by how they came."""
+    sample = sampled_rows(features if like is None else like)
     non_zeros = np.count_nonzero(sample if isinstance(sample, np.ndarray) else sample.data)
     if non_zeros <= MAX_SPARSE_DENSITY * sample.shape[0] * sample.shape[1]:
         return scipy.sparse.csr_array(features)
@@ -76,9 +84,16 @@ def are_word_counts(features: Features) -> bool:
     return sample.nnz <= sample.shape[0] * sample.shape[1] / 2 and _suitable_method(sample) == "rows"
 
 
-def sampled_rows(features: Features) -> Features:
-    stride = features.shape[0] // SAMPLE_ROWS
+def sampled_rows(features: Features, n_values: int = 1) -> Features:
+    """Evenly spaced rows: enough to tell their kind, and to hold about this many values."""
+    stride = min(features.shape[0] // SAMPLE_ROWS, features.size // n_values if n_values > 1 else features.shape[0])
     return features[::stride] if stride > 1 else features
+
+
+def ranks(values: np.ndarray) -> np.ndarray:
+    """From 0, with ties sharing their mean."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - (counts + 1) / 2)[places]
 
 
 def _suitable_method(features: Features) -> Scaling:

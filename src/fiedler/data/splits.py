@@ -82,7 +82,7 @@ def stratified_splits(
     """
     check_shares(train_share, val_share)
     rows = np.random.default_rng(random_state).permutation(np.flatnonzero(is_known(labels)))
-    strata = labels[rows]
+    strata = labels[rows] if labels.ndim == 1 else np.zeros(len(rows))
     if labels.dtype.kind == "f":
         ranks = np.argsort(np.argsort(strata, kind="stable"))
         strata = ranks * np.clip(len(rows) // MIN_QUANTILE_SIZE, 1, MAX_QUANTILES) // max(len(rows), 1)

@@ -6,7 +6,6 @@ import numpy as np
 
 from ..graph import Graph
 from ..spectral import components
-from .external import ExternalNodes
 from .graph_data import GraphData
 from .labelled import Labelled
 from .node_data import NodeData
@@ -44,7 +43,7 @@ def summarize(source: Graph | Labelled) -> dict[str, Any]:
         facts["class_sizes"] = _class_sizes(source)
         if source.unit == "node":
             facts["n_components_without_label"] = len(sizes) - len(np.unique(pieces[source.known]))
-    if isinstance(source, NodeData | GraphData | ExternalNodes):
+    if isinstance(source, NodeData | GraphData):
         facts["n_features"], facts["has_features"] = source.n_features, source.has_features
     if isinstance(source, SignalData):
         facts["n_channels"] = source.n_channels
@@ -54,6 +53,8 @@ def summarize(source: Graph | Labelled) -> dict[str, Any]:
 def _class_sizes(data: Labelled) -> dict[str, int]:
     if data.task == "regression":
         return {}
+    if data.labels.ndim > 1:
+        return dict(zip(data.class_names or (), (data.labels == 1).sum(axis=0).tolist(), strict=True))
     classes, sizes = np.unique(data.labels[data.known], return_counts=True)
     names = [str(data.class_names[label] if data.class_names else label) for label in classes]
     return dict(zip(names, sizes.tolist(), strict=True))

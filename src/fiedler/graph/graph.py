@@ -2,25 +2,34 @@
 
 from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Literal, Self, TypeVar, get_args
+from copy import copy
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike
 
+from ..kernels import rows as passes
+from ..kernels.blocks import scratch
+from ..kernels.devices import Block
+from ..kernels.pattern import Pattern
+from ..kernels.runtime import compiled
 from .cleaning import Changes, Cleaner, Combine, is_clean
 from .frames import Frame, Values, by_id, chosen_rows, in_order_of, library_of
 from .ids import as_ids, as_text, as_typed, distinct_ids, positions_in, rows_of
 from .matrices import float_type, freeze, to_csr
 from .operator import Operator
+from .rules import Laplacian, LaplacianRule, Rule, Scales
 
-Laplacian = Literal["combinatorial", "normalized", "random-walk"]
 Derived = TypeVar("Derived")
 
 
-def check_laplacian(kind: str) -> None:
-    if kind not in get_args(Laplacian):
-        raise ValueError(f"Unknown Laplacian {kind!r}. Choose from {', '.join(get_args(Laplacian))}.")
+class Rows(NamedTuple):
+    """The compressed rows of an adjacency matrix. `weights` may be None if all are 1."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    weights: np.ndarray | None
 
 
 def check_graph(graph: object) -> None:
@@ -61,6 +70,8 @@ class Graph:
     >>> fd.Graph([[0, 1, 0], [1, 0, 2], [0, 2, 0]], nodes=["ann", "bob", "cy"])
     Graph(n_nodes=3, n_edges=2)
     """
+
+    in_memory = True
 
     def __init__(self, adjacency: Any, nodes: ArrayLike | None = None, *, combine: Combine = "max") -> None:
         if type(adjacency).__module__.partition(".")[0] in ("networkx", "pygsp", "torch_geometric"):
@@ -142,6 +153,11 @@ class Graph:
         return len(self._nodes)
 
     @property
+    def n_rows(self) -> int:
+        """The rows of a block of signals: one for each node, or in a rank's share one for each of its own."""
+        return self.n_nodes
+
+    @property
     def n_edges(self) -> int:
         """The number of undirected edges."""
         return self._adjacency.nnz // 2
@@ -206,19 +222,98 @@ class Graph:
                [-1.,  1.,  0.],
                [ 0.,  0.,  0.]])
         """
-        check_laplacian(kind)
-        matrix, degrees = self.adjacency_view, self.degrees
-        matrix.data = matrix.data.astype(np.float64)
-        row_lengths = np.diff(matrix.indptr)
-        if kind == "normalized":
-            roots = np.sqrt(degrees)
-            matrix.data /= np.repeat(roots, row_lengths) * roots[matrix.indices]
-        elif kind == "random-walk":
-            matrix.data /= np.repeat(degrees, row_lengths)
-        diagonal = degrees if kind == "combinatorial" else np.sign(degrees)
-        return (scipy.sparse.diags_array(diagonal, format="csr") - matrix).astype(
-            dtype or self._adjacency.dtype, copy=False
+        self._adjacency  # noqa: B018  It raises unless the graph is in memory.
+        operator = self._operator(LaplacianRule(kind), float_type(np.dtype(dtype or self.dtype), "Laplacian"))
+        index_type = scipy.sparse.get_index_dtype(maxval=operator.pattern.n_entries)
+        parts = operator.values, operator.pattern.indices.astype(index_type), operator.pattern.indptr.astype(index_type)
+        matrix = scipy.sparse.csr_array(parts, operator.shape)
+        if not self.degrees.all():
+            matrix.eliminate_zeros()
+        return matrix
+
+    def operator(self, rule: Rule | Laplacian = "combinatorial", dtype: DTypeLike = np.float64) -> Operator:
+        """A Laplacian by its name, or the matrix of a rule such as `fd.Propagation`. It is made once and kept.
+
+        Every filter and layer gets its matrix here, whether the graph is in memory, in a store or shared among ranks.
+
+        Examples
+        --------
+        >>> import numpy as np, fiedler as fd
+        >>> fd.generators.path(3).operator("combinatorial").step(np.array([[1.0], [0.0], [0.0]])).ravel()
+        array([ 1., -1.,  0.])
+        """
+        chosen = LaplacianRule(rule) if isinstance(rule, str) else rule
+        kind = float_type(np.dtype(dtype), "operator")
+        return self.derived((chosen, kind), lambda: self._operator(chosen, kind))
+
+    def pattern(self, with_loops: bool) -> Pattern:
+        """The places of the adjacency matrix's entries, with or without the diagonal."""
+
+        def build() -> Pattern:
+            indptr, indices, _ = self._rows
+            indptr, indices = indptr.astype(np.int64, copy=False), indices.astype(np.int32, copy=False)
+            if with_loops:
+                with self.workspace():
+                    looped = scratch(len(indices) + self.n_rows, np.int32)
+                compiled(passes.add_diagonal)(indptr, indices, looped)
+                indptr, indices = indptr + np.arange(len(indptr)), looped
+            return Pattern.trusted(indptr, indices, (self.n_rows, self._n_columns))
+
+        return self.derived((Pattern, with_loops), build)
+
+    def _operator(self, rule: Rule, dtype: np.dtype) -> Operator:
+        scales = rule(self._column_degrees + (rule.loops or 0))
+        if rule.loops is not None:
+            own = rule.loops * scales.factor * scales.left * scales.right
+            scales = scales._replace(diagonal=own if scales.diagonal is None else own + scales.diagonal)
+        return self._scaled(scales, dtype)
+
+    def _scaled(self, scales: Scales, dtype: np.dtype) -> Operator:
+        pattern = self.pattern(scales.diagonal is not None)
+        with self.workspace():
+            values = scratch(pattern.n_entries, dtype)
+        compiled(passes.scale)(*self._rows, *scales, values)
+        return Operator(pattern, values, scales.left is scales.right)
+
+    def with_unit_weights(self, groups: np.ndarray | None = None) -> Self:
+        """The graph with its weights divided by their mean, so that their unit plays no part. It is made once.
+
+        `groups` numbers the nodes of several separate graphs, each of which is divided by its own mean.
+
+        Examples
+        --------
+        >>> import fiedler as fd
+        >>> fd.Graph.from_edges([0, 1], [1, 2], [100, 300]).with_unit_weights().degrees
+        array([0.5, 2. , 1.5])
+        """
+
+        def build() -> Self | None:
+            mean = self._mean_weight()
+            return None if abs(mean - 1) < 1e-12 else self._reweighted(mean)
+
+        if groups is None:
+            return self.derived("unit weights", build) or self
+        counts = np.diff(self._rows.indptr)
+        means = np.bincount(groups, self.degrees) / np.maximum(np.bincount(groups, counts), 1)
+        is_unit = np.isin(means, (0, 1)).all()
+        return (
+            self if is_unit else self.derived(groups.tobytes(), lambda: self._reweighted(means[groups].repeat(counts)))
         )
+
+    def without_edges(self) -> "Graph":
+        """The same nodes alone."""
+        graph = Graph.__new__(Graph)
+        graph._adopt(scipy.sparse.csr_array((self.n_nodes, self.n_nodes), dtype=self.dtype), Changes(), self._nodes)
+        return graph
+
+    def _mean_weight(self) -> float:
+        return float((self.degrees / (2 * self.n_edges)).sum()) if self.n_edges else 1.0
+
+    def _reweighted(self, divisors: float | np.ndarray) -> Self:
+        other, matrix = copy(self), self.adjacency_view
+        matrix.data = (matrix.data / divisors).astype(self.dtype, copy=False)
+        other._adopt(matrix, self._changes, self._nodes)
+        return other
 
     def subgraph(self, rows: ArrayLike) -> "Graph":
         """The graph on these rows, given as indices or a mask, with their ids. A Series or text names ids.
@@ -244,16 +339,36 @@ class Graph:
             self._derived[key] = build()
         return self._derived[key]
 
-    # A graph on disk has its own way to do each of these five.
+    # A graph on disk, or a rank's share, has its own way to do each of these.
 
-    def _check_device(self, device: str) -> None:
-        """A graph in memory can go to any device."""
+    def workspace(self) -> AbstractContextManager[None]:
+        """A context in which large blocks go where this graph is: for a store, in temporary files."""
+        return nullcontext()
+
+    def check_device(self, device: str) -> None:
+        """Raise unless this graph's work can be done on the device. One in memory can go to any."""
+
+    @property
+    def _rows(self) -> Rows:
+        return Rows(self._adjacency.indptr, self._adjacency.indices, self._adjacency.data)
+
+    @property
+    def _n_columns(self) -> int:
+        return self.n_nodes
+
+    @property
+    def _column_degrees(self) -> np.ndarray:
+        return self.degrees
+
+    def _with_halo(self, x: Block) -> Block:
+        """The rows of x, followed by those of any other columns of the pattern."""
+        return x
+
+    def _largest(self, values: np.ndarray) -> float:
+        return float(values.max(initial=0))
 
     def _neighbor_sums(self, values: np.ndarray) -> np.ndarray:
         return self._adjacency @ values
-
-    def _laplacian_operator(self, kind: Laplacian, dtype: np.dtype) -> Operator:
-        return Operator.from_matrix(self.laplacian(kind, dtype))
 
     def _component_groups(self) -> np.ndarray:
         from scipy.sparse.csgraph import connected_components
@@ -261,9 +376,6 @@ class Graph:
         # On a symmetric matrix both kinds are the components. The weak ones take a transpose but less bookkeeping.
         is_thin = self.n_edges < 2 * self.n_nodes
         return connected_components(self.adjacency_view, connection="weak" if is_thin else "strong")[1]
-
-    def _workspace(self) -> AbstractContextManager[None]:
-        return nullcontext()
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._adjacency, self._nodes, self._changes

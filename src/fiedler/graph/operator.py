@@ -19,13 +19,13 @@ class Operator:
     --------
     >>> import numpy as np, fiedler as fd
     >>> path = fd.Graph.from_edges([0, 1], [1, 2])
-    >>> laplacian = fd.Operator.from_matrix(path.laplacian())
+    >>> laplacian = path.operator("combinatorial")      # or fd.Operator.from_matrix(any_matrix)
     >>> laplacian.step(np.array([[1.0], [0.0], [0.0]]), a=-0.25, b=1.0).ravel()
     array([0.75, 0.25, 0.  ])
     """
 
-    def __init__(self, pattern: Pattern, values: np.ndarray) -> None:
-        self.pattern, self.values = pattern, pattern.check(values)
+    def __init__(self, pattern: Pattern, values: np.ndarray, is_symmetric: bool = False) -> None:
+        self.pattern, self.values, self.is_symmetric = pattern, pattern.check(values), is_symmetric
         self._values = Constant(self.values)
         self._converted: dict[np.dtype, Operator] = {}
 
@@ -43,16 +43,20 @@ class Operator:
     def dtype(self) -> np.dtype:
         return self.values.dtype
 
-    @cached_property
+    @property
     def T(self) -> "Operator":
         """The transpose, made once."""
+        return self if self.is_symmetric else self._transpose
+
+    @cached_property
+    def _transpose(self) -> "Operator":
         pattern, places = self.pattern.transposed
         return Operator(pattern, self.values[places])
 
     def astype(self, dtype: np.dtype) -> "Operator":
         """The same matrix in this dtype, made once."""
         if dtype != self.dtype and dtype not in self._converted:
-            self._converted[dtype] = Operator(self.pattern, self.values.astype(dtype))
+            self._converted[dtype] = Operator(self.pattern, self.values.astype(dtype), self.is_symmetric)
         return self._converted.get(dtype, self)
 
     def step(

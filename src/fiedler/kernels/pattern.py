@@ -47,6 +47,11 @@ class Pattern:
         check_compressed(indptr, indices, shape)
         if (indptr.dtype, indices.dtype) != (np.int64, np.int32):
             raise ValueError("Malformed sparse matrix: its pointers must be int64 and its indices int32.")
+        return cls.trusted(indptr, indices, shape)
+
+    @classmethod
+    def trusted(cls, indptr: np.ndarray, indices: np.ndarray, shape: tuple[int, int]) -> Self:
+        """The same, for arrays that derive from ones that were checked."""
         return cls.__new__(cls)._adopt(np.ascontiguousarray(indptr), np.ascontiguousarray(indices), shape)
 
     @classmethod
@@ -89,9 +94,9 @@ class Pattern:
         bounds = np.array([tops, heights, lefts, widths], np.int64)
         indptr, indices, places = compiled(_copy_blocks)(self.indptr, self.indices, bounds)
         shape = len(indptr) - 1, int(widths.sum())
-        part = Pattern.__new__(Pattern)._adopt(indptr, indices, shape)
+        part = Pattern.trusted(indptr, indices, shape)
         indptr, indices, order = compiled(_transpose)(indptr, indices, shape[1])
-        part.__dict__["transposed"] = Pattern.__new__(Pattern)._adopt(indptr, indices, shape[::-1]), order
+        part.__dict__["transposed"] = Pattern.trusted(indptr, indices, shape[::-1]), order
         return part, places
 
     def check(self, values: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import sys
 import threading
 import zlib
@@ -16,8 +15,9 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
-from .cores import requested_threads, spare_cores
+from .cores import requested_threads
 from .entry import PACKED_BYTES, call, packer
 from .tiles import Tile, register_bytes, tile_for
 
@@ -36,9 +36,6 @@ _packed = np.empty(PACKED_BYTES, np.uint8)
 _PACKED_ADDRESS = _packed.ctypes.data
 _EQUAL_ROWS = np.empty(0, np.int64)
 _EQUAL_ROWS.flags.writeable = False
-if hasattr(os, "register_at_fork"):
-    # GNU OpenMP kills a forked child that uses the pool, so the child finds it taken for good.
-    os.register_at_fork(after_in_child=lambda: _pool.acquire(blocking=False))
 
 
 def jit(function: Callable[..., Any]) -> Any:
@@ -70,8 +67,24 @@ def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Ite
 
 def _cached(dispatcher: Any) -> Any:
     with contextlib.suppress(RuntimeError):  # Raised where no cache folder can be written.
-        dispatcher.enable_caching()
+        dispatcher._cache = _ForgivingCache(dispatcher.py_func)
     return dispatcher
+
+
+class _ForgivingCache(FunctionCache):
+    """A cache that is damaged, or cannot be written, costs only the time to compile again."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except Exception:  # Unpickling can raise almost anything.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(*arguments)
 
 
 class Kernel:
@@ -95,7 +108,7 @@ class Kernel:
         n_rows = rows if isinstance(rows, int) else len(rows) - 1
         units = rows if isinstance(rows, int) else int(rows[-1]) + ROW_COST * n_rows
         worth_threads = n_rows > 1 and units * cost * tile.count >= MIN_PARALLEL_WORK
-        if worth_threads and (threads := min(requested_threads(), spare_cores())) > 1 and _pool.acquire(blocking=False):
+        if worth_threads and (threads := requested_threads()) > 1 and _pool.acquire(blocking=False):
             try:
                 _run_parallel(variant(arguments, _PACKED_ADDRESS, 0), rows, threads)
             finally:

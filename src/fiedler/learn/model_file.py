@@ -1,64 +1,55 @@
 """The saved model: a safetensors file with its description as JSON in the metadata. docs/files.md has the layout."""
 
 import json
-from dataclasses import asdict
+import zlib
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TypeVar
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
 from ..data.atomic import replacing
-from .fitted import Fitted, describe, rebuild
-from .targets import Classes, Numbers
+from ..models.registry import UnknownModel
 
+Facts, Arrays = dict, dict[str, np.ndarray]
+Loaded = TypeVar("Loaded")
 FORMAT, KEY = 3, "fiedler"
-# Format 1 is format 2 for nodes, before recipes had the settings that they have gained since.
+# Formats 1 and 2 have no checksum, and format 1 is only for nodes.
 READABLE = (1, 2, 3)
 
 
-class Origin(NamedTuple):
-    """The estimator that a model came from. `chosen` names the settings that the user gave."""
-
-    unit: str
-    task: str
-    random_state: int | None
-    chosen: list[str]
-
-
-def write(path: Path, fitted: Fitted, origin: Origin) -> None:
-    target = fitted.target.names.tolist() if isinstance(fitted.target, Classes) else asdict(fitted.target)
-    facts, arrays = describe(fitted)
-    facts |= {"format": FORMAT, "target": target, **origin._asdict()}
-    arrays |= {} if fitted.seen is None else {"seen": fitted.seen}
-    arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
-    content = safetensors.numpy.save(arrays, {KEY: json.dumps(facts)})
+def write(path: Path, facts: Facts, arrays: Arrays) -> None:
+    arrays = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+    text = json.dumps(facts | {"format": FORMAT})
+    content = safetensors.numpy.save(arrays, {KEY: text, "crc32": _checksum(text, arrays)})
     with replacing(path) as draft:
         draft.write_bytes(content)
 
 
-def read(path: Path) -> tuple[Fitted, Origin]:
+def read(path: Path, rebuild: Callable[[Facts, Arrays], Loaded]) -> Loaded:
     with path.open("rb"):  # For the system's own message if it is missing or a folder.
         pass
     try:
         with safetensors.safe_open(path, "numpy") as file:
-            facts = json.loads((file.metadata() or {})[KEY])
+            facts = json.loads(text := (metadata := file.metadata() or {})[KEY])
             if (version := facts["format"]) in READABLE:
-                return _rebuild(facts, {name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+                if not all(np.isfinite(array).all() for array in arrays.values()):
+                    raise ValueError("it holds numbers that are not finite")
+                if (version > 2 or "crc32" in metadata) and metadata["crc32"] != _checksum(text, arrays):
+                    raise ValueError("it does not match its checksum")
+                return rebuild({"unit": "node"} | facts, arrays)
+    except UnknownModel as error:
+        raise ValueError(f"{path}: {error}") from None
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
         raise ValueError(f"{path} is not a fiedler model, or is truncated or damaged ({error}).") from error
     raise ValueError(f"{path} has the format {version!r}, and this release reads up to {FORMAT}. Upgrade fiedler.")
 
 
-def _rebuild(facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> tuple[Fitted, Origin]:
-    origin = Origin(facts.get("unit", "node"), facts["task"], facts["random_state"], list(facts["chosen"]))
-    builders: dict[str, Any] = {
-        "classification": lambda names: Classes(np.array(names)),
-        "regression": lambda parts: Numbers(**parts),
-    }
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise ValueError("it holds numbers that are not finite")
-    fitted = rebuild(facts, arrays, origin.unit, builders[origin.task](facts["target"]))
-    fitted.seen = arrays.get("seen")
-    return fitted, origin
+def _checksum(text: str, arrays: Arrays) -> str:
+    total = zlib.crc32(text.encode())
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(array.tobytes(), zlib.crc32(f"{name} {array.dtype} {array.shape}".encode(), total))
+    return f"{total:08x}"

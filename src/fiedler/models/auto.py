@@ -1,4 +1,4 @@
-"""The portfolio of `auto`: which models it tries on what kind of data. `learn/selection.py` runs it."""
+"""The portfolio of `auto`: which models it tries on what kind of data. `learn/auto` runs it."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -50,19 +50,22 @@ class Profile(NamedTuple):
     """All that the portfolio depends on. `smoothness` is None if too few edges join labelled nodes to tell."""
 
     n_nodes: int
+    n_edges: int
     n_labels: int
     n_classes: int  # 0 for regression.
     n_features: int  # 0 if there are none.
     has_word_counts: bool
     smoothness: float | None
     work: int
+    in_memory: bool
+    judges_by_loss: bool  # Where there is no accuracy, or it says little.
 
     @property
     def has_few_labels(self) -> bool:
         return self.n_labels < max(FEW_LABELS_SHARE * self.n_nodes, FEW_LABELS_PER_CLASS * self.n_classes)
 
     @property
-    def is_rough(self) -> bool:
+    def is_heterophilous(self) -> bool:
         return self.smoothness is not None and self.smoothness < SMOOTH
 
     @property
@@ -71,18 +74,34 @@ class Profile(NamedTuple):
 
 
 class Candidate(NamedTuple):
+    """It is tried only if those that it comes `after` have, so far, at least the weight that it `needs`."""
+
+    key: str
     description: str
     model: str
     settings: dict[str, Any]
+    after: tuple[str, ...] | None = None
+    needs: float = 0.0
+
+    @property
+    def is_portable(self) -> bool:
+        """Whether it can score a graph without labels."""
+        return self.model != "label-propagation"
 
     @property
     def is_network(self) -> bool:
-        return self.model != "label-propagation"
+        return self.is_portable and self.model != "trees"
 
 
-SPREADING = Candidate("label propagation", "label-propagation", {"tol": 1e-4})
-# With too few labels to check anything by, the published recipe is the safest.
-PLAIN_GCN = Candidate("a GCN", "gcn", {})
+SPREADING = Candidate("spreading", "label propagation", "label-propagation", {"tol": 1e-4})
+TREES = Candidate("trees", "boosted trees on filtered features", "trees", {})
+
+
+def without_validation(profile: Profile) -> list[Candidate]:
+    """With too few labels to check anything by, the published recipe is the safest. The first gets all the weight."""
+    if profile.n_features:
+        return [Candidate("gcn", "a GCN", "gcn", {})]
+    return [SPREADING, TREES] if profile.in_memory else [TREES]
 
 
 def portfolio(profile: Profile) -> list[Candidate]:
@@ -94,7 +113,7 @@ def portfolio(profile: Profile) -> list[Candidate]:
     shared |= {"feature_scaling": "unit" if profile.has_word_counts else "auto"}
 
     def network(description: str, model: str, **changes: Any) -> Candidate:
-        return Candidate(description, model, shared | changes)
+        return Candidate(description, description, model, shared | changes)
 
     consistent: dict[str, Any] = {}
     if profile.has_few_labels and profile.n_classes:
@@ -110,7 +129,9 @@ def portfolio(profile: Profile) -> list[Candidate]:
     # With few labels, which words occur is often steadier than their weights. The other models keep those.
     near.settings["binarize"] = steady.settings["binarize"] = profile.has_word_counts
     patient: dict[str, Any] = {}
-    if profile.is_rough and not is_narrow:  # The neighbours' labels are weak evidence, which is easily overfitted.
+    if (
+        profile.is_heterophilous and not is_narrow
+    ):  # The neighbours' labels are weak evidence, which is easily overfitted.
         patient = {
             "weight_decay": min(3 * PRIOR / profile.n_labels, 3e-3),
             "stopping": "loss-patience",
@@ -126,10 +147,10 @@ def portfolio(profile: Profile) -> list[Candidate]:
     depth |= {"propagation": "first-order", "residual": True}
     deep = network(f"a residual GCN of {depth['layers']} layers", "gcn", **depth)
 
-    if profile.is_rough:
+    if profile.is_heterophilous:
         order = [deep, apart, others, gcn, learned, mlp] if is_narrow else [apart, others, deep, gcn, learned, mlp]
     elif profile.has_few_labels:
         order = [near, far, steady, SPREADING, gcn, learned, apart, mlp]
     else:
         order = [deep, apart, SPREADING, learned, gcn] if is_narrow else [apart, deep, SPREADING, learned, gcn]
-    return order[:2] if profile.is_large else order
+    return [TREES, *(order[:2] if profile.is_large else order)]

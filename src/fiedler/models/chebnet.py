@@ -25,5 +25,5 @@ class ChebNet(Network):
         return ChebConv(n_in, n_out, self.recipe.K, bias=self.recipe.bias)
 
     @property
-    def reach(self) -> int:
+    def receptive_field(self) -> int:  # type: ignore[override]
         return self.recipe.layers * (self.recipe.K - 1)

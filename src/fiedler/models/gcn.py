@@ -33,3 +33,7 @@ class GCN(Network):
         if rule in ("first-order", "single-parameter"):
             return FirstOrderConv(n_in, n_out, shared=rule == "single-parameter", bias=bias)
         return GCNConv(n_in, n_out, add_self_loops=rule == "renormalized", bias=bias)
+
+    @property
+    def receptive_field(self) -> int:  # type: ignore[override]
+        return self.recipe.layers

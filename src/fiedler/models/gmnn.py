@@ -1,4 +1,4 @@
-"""GMNN: Qu, Bengio and Tang, "Graph Markov Neural Networks" (2019). `learn/gmnn.py` has its training."""
+"""GMNN: Qu, Bengio and Tang, "Graph Markov Neural Networks" (2019). `learn/training/gmnn.py` has its training."""
 
 from dataclasses import dataclass
 from types import MappingProxyType
@@ -39,3 +39,7 @@ class GMNN(Network):
 
     def dropout_rate(self, layer: int) -> float:
         return 0.0 if layer else self.recipe.dropout
+
+    @property
+    def receptive_field(self) -> int:  # type: ignore[override]
+        return self.recipe.layers

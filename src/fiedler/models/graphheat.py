@@ -23,7 +23,6 @@ class GraphHeat(Network):
 
     published = GraphHeatRecipe(max_epochs=1000, stopping="window-best", patience=200)
     published_for = MappingProxyType({"pubmed": {"scale": 3.0, "threshold": 1e-5}})
-    reach = None
 
     def layer(self, n_in: int, n_out: int, is_last: bool) -> nn.Module:
         return HeatConv(n_in, n_out, self.recipe.scale, self.recipe.threshold, self.recipe.bias)

@@ -27,7 +27,7 @@ class GWNN(Network):
     published_for = MappingProxyType(
         {"citeseer": {"scale": 0.7, "threshold": 1e-5}, "pubmed": {"scale": 0.5, "threshold": 1e-7}}
     )
-    reach, tied_to = None, "nodes"
+    tied_to = "nodes"
 
     def layer(self, n_in: int, n_out: int, is_last: bool) -> nn.Module:
         recipe = self.recipe

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ..nn import Linear, PolynomialFilter, dropout
-from ..nn.features import Features
+from ..nn.features import Features, realize
 from ..nn.graph_input import GraphInput
 from ..nn.polynomial_filter import Start
 from ..spectral.bases import BasisName
@@ -84,15 +84,19 @@ class Filtered(nn.Module):
         self.filter = PolynomialFilter(recipe.degree, recipe.basis, recipe.start, **options)
 
     def forward(self, x: Features, graph: GraphInput | None) -> Tensor:
-        """Without a graph, x is already filtered, or has the filter's Chebyshev terms on a leading axis."""
+        """Without a graph, x is already filtered, or is `(n_nodes, terms, n_in)` with the filter's Chebyshev terms."""
+        if graph is None and len(x.shape) > 2 and not self.recipe.per_channel:
+            x = self.filter.chebyshev_coefficients()[:, 0] @ realize(x)
         out = dropout(self.lin(x), self.recipe.filter_dropout, self.training)
         if self.training and self.recipe.node_dropout:
             out = out * dropout(out.new_ones(*out.shape[:-1], 1), self.recipe.node_dropout)
         if graph is not None:
             out = self.filter(out, graph)
         elif out.dim() > 2:
-            out = (out * self.filter.chebyshev_coefficients()[:, None]).sum(0)
-        return out if self.bias is None else out + self.bias
+            out = (out * self.filter.chebyshev_coefficients()).sum(1)
+        if self.bias is None:
+            return out
+        return out + self.bias if torch.is_grad_enabled() else out.add_(self.bias)  # A store's block stays on disk.
 
 
 class Polynomial(Network):
@@ -113,7 +117,7 @@ class Polynomial(Network):
         return next(layer.filter for layer in self.layers if isinstance(layer, Filtered))
 
     @property
-    def reach(self) -> int:
+    def receptive_field(self) -> int:  # type: ignore[override]
         return self.recipe.degree
 
     def decay_and_rate(self, parameter: str) -> tuple[float, float]:

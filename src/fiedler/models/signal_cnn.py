@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Literal
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import torch
@@ -11,8 +11,9 @@ from torch import Tensor, nn
 from ..graph import Graph, coarsen
 from ..nn import ChebConv, Groups, Linear, SpectralConv, dropout, pool
 from ..spectral import graclus
-from .network import Trainable
+from .network import Arrays, Trainable
 from .recipe import Training
+from .spectral_cnn import describe_modes, restore_modes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,6 +104,21 @@ class SignalNetwork(Trainable):
         self.dense = Linear(width, self.recipe.dense) if self.recipe.dense else None
         self.last = Linear(self.recipe.dense or width, n_classes)
 
+    @classmethod
+    def build(cls, n_features: int, n_outputs: int, recipe: Any, graph: Graph | None, arrays: Arrays) -> Self:
+        clusters = [arrays[name] for level in range(recipe.layers) if (name := f"clusters.{level}") in arrays]
+        network = cls(cast(Graph, graph), n_features, n_outputs, recipe, clusters)
+        for level, coarse in enumerate(network.graphs):
+            if f"modes.{level}.eigenvalues" in arrays:
+                restore_modes(coarse, f"modes.{level}.", arrays)
+        return network
+
+    def graph_arrays(self, graph: Graph) -> Arrays:
+        arrays = {f"clusters.{level}": clusters for level, clusters in enumerate(self.clusters)}
+        for level, (layer, coarse) in enumerate(zip(self.layers, self.graphs, strict=True)):
+            arrays |= describe_modes(coarse, f"modes.{level}.", layer.k) if isinstance(layer, SpectralConv) else {}
+        return arrays
+
     def layer(self, graph: Graph, n_in: int, n_out: int) -> nn.Module:
         """A new convolution on this graph."""
         raise NotImplementedError
@@ -110,8 +126,8 @@ class SignalNetwork(Trainable):
     def decay_and_rate(self, parameter: str) -> tuple[float, float]:
         return 0.0 if parameter.startswith("layers.") else self.recipe.weight_decay, self.recipe.lr
 
-    def embed(self, x: Tensor) -> Tensor:
-        """The input of the last layer."""
+    def embed(self, x: Tensor, _: Graph | None = None) -> Tensor:
+        """The input of the last layer. The network has its own graph."""
         # Layers work node by node, and keep that order in memory if they are given it.
         by_node = x.transpose(0, 1).contiguous()
         for level, (layer, graph) in enumerate(zip(self.layers, self.graphs, strict=True)):
@@ -121,7 +137,7 @@ class SignalNetwork(Trainable):
         x = by_node.transpose(0, 1).flatten(1)
         return dropout(self.dense(x), self.recipe.dropout, self.training, activation="relu") if self.dense else x
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, _: Graph | None = None) -> Tensor:
         return self.last(self.embed(x))
 
 

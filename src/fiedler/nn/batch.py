@@ -14,7 +14,7 @@ from ..graph import Graph
 from ..graph.groups import whole_numbers
 from ..kernels.pattern import Pattern
 from .bridge import on_host
-from .edges import Edges, Part, edges_of
+from .parts import Part
 
 
 class GraphBatch(Part):
@@ -54,9 +54,9 @@ class GraphBatch(Part):
             raise ValueError(f"The sizes add up to {counts.sum():,}, but the graph has {graph.n_nodes:,} nodes.")
         batch = cls.__new__(cls)
         batch._cover(graph, counts)
-        edges, labels = edges_of(graph), batch.labels.numpy()
-        if len(crossing := np.flatnonzero(labels[edges.source] != labels[edges.target])):
-            ends = [edges.target[crossing[0]], edges.source[crossing[0]]]
+        (source, target, _), labels = graph.edges, batch.labels.numpy()
+        if len(crossing := np.flatnonzero(labels[source] != labels[target])):
+            ends = [source[crossing[0]], target[crossing[0]]]
             raise ValueError(
                 "The edge from {!r} to {!r} joins the graphs {} and {}. Each graph's nodes must be consecutive.".format(
                     *graph.nodes[ends].tolist(), *labels[ends]
@@ -71,8 +71,8 @@ class GraphBatch(Part):
     def _select(self, members: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> None:
         members.flags.writeable = starts.flags.writeable = sizes.flags.writeable = False
         self.members, self.starts, self.sizes = members, starts, sizes
-        self.n_graphs, self.n_nodes = len(sizes), int(sizes.sum())
-        super().__init__(self.n_nodes)
+        self.n_graphs = len(sizes)
+        super().__init__(self._joined, int(sizes.sum()))
 
     def take(self, indices: ArrayLike) -> Self:
         """The batch of these graphs, in this order. It costs time in proportion to their size."""
@@ -103,14 +103,9 @@ class GraphBatch(Part):
         """Its graphs as one `Graph`."""
         if self._whole is None:
             return self._joined
-        edges = self._whole_edges()
-        pattern, order = edges.layout(with_loops=False)
-        part, places = self._slice(pattern)
-        weights = self._joined.adjacency_view.data[order[places]]
+        part, places = self._sliced(self._joined.pattern(with_loops=False))
+        weights = self._joined.adjacency_view.data[places]
         return Graph(scipy.sparse.csr_array((weights, part.indices, part.indptr), part.shape))
-
-    def _whole_edges(self) -> Edges:
-        return edges_of(self._joined)
 
     def _slice(self, pattern: Pattern) -> tuple[Pattern, np.ndarray]:
         return pattern.blocks(self.starts, self.sizes, self.starts, self.sizes)

@@ -15,7 +15,7 @@ from ..spectral.coarsening import spectral_coarsening
 from ..spectral.signals import check_count
 from .batch import GraphBatch
 from .bridge import array, on_host, opaque_to_compiler
-from .edges import edges_of
+from .edges import Recent
 from .features import Features
 from .fixed_map import apply_map
 from .pooling import on_node_block
@@ -83,7 +83,7 @@ class EigenPool(nn.Module):
         if clusters is not None:
             sizes = None if isinstance(graph, Graph) else graph.sizes.tobytes()
             labels = check_clusters(on_host(clusters), graph.n_nodes)
-            return edges_of(joined).remembered((key, sizes), labels, lambda own: self._prepare(graph, own))
+            return joined.derived(Recent, Recent).get((key, sizes), labels, lambda own: self._prepare(graph, own))
         if isinstance(graph, GraphBatch) and graph.whole is not graph:
             return graph.derived(key, lambda: _sliced(self._level(graph.whole, None), graph))
         found = spectral_coarsening, self.pool_size

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from ..graph.graph import Laplacian
+from ..graph.rules import Laplacian
 from ..kernels.devices import Block
 from ..kernels.placement import as_type, dtype_of
 from ..spectral.filters import Filter

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from ..graph import Operator
+from ..graph import Operator, Propagation
 from ..kernels.devices import allocate_like
 from ..kernels.placement import Constant, column_dots, dot
 from ..spectral.bases import BasisName, check_basis, fit_response, to_chebyshev
@@ -29,7 +29,6 @@ from .convolution import edge_gradient
 from .features import Features, as_features, realize
 from .fixed_map import laid_out_like
 from .graph_input import GraphInput, matrix_for
-from .normalization import Symmetric
 
 Start = Literal["identity", "pagerank", "mean", "power"]
 MAX_DEGREE = 256
@@ -102,6 +101,11 @@ class PolynomialFilter(nn.Module):
     def reset_parameters(self) -> None:
         self.coefficients.copy_(torch.tensor(self._start)[:, None])
 
+    @property
+    def rule(self) -> Propagation:
+        """That of S = I - L."""
+        return Propagation(loops=1.0 if self.add_self_loops else None)
+
     def chebyshev_coefficients(self) -> Tensor:
         """`(degree + 1, channels)`: g as a sum of T_k(I - L)."""
         own = self.coefficients.relu() if self.non_negative else self.coefficients
@@ -119,7 +123,7 @@ class PolynomialFilter(nn.Module):
             raise TypeError("A filter needs a dense tensor of floating-point numbers. Put a Linear layer before it.")
         check_together(x, self.coefficients)
         x = widened(x)
-        matrix = matrix_for(x, edge_index, edge_weight, Symmetric(1.0 if self.add_self_loops else None))
+        matrix = matrix_for(x, edge_index, edge_weight, self.rule)
         gains = self.chebyshev_coefficients().to(x.dtype)
         if gains.shape[1] not in (1, x.shape[-1]):
             raise ValueError(f"This layer takes {gains.shape[1]} channels, but x has shape {tuple(x.shape)}.")
@@ -157,7 +161,7 @@ class _Series(torch.autograd.Function):
     """The sum of `gains[k] * T_k(S) x`. No term is kept: the backward pass makes them from the gradient."""
 
     @staticmethod
-    def forward(ctx: Any, operator: Operator, x: Tensor, gains: Tensor, edge_values: Tensor) -> Tensor:
+    def forward(ctx: Any, operator: Operator, x: Tensor, gains: Tensor, edge_values: Tensor | None) -> Tensor:
         ctx.operator = operator
         ctx.save_for_backward(x, gains)
         return tensor_of(series(operator, _steps(gains), array(gains), array(x.contiguous())))

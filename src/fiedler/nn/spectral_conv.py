@@ -11,7 +11,7 @@ from ..graph import Graph
 from ..kernels import dense
 from ..kernels.devices import Block
 from ..kernels.placement import Constant
-from ..spectral import fourier_basis
+from ..spectral import components, fourier_basis
 from ..spectral.memory import check_memory
 from ..spectral.signals import check_count
 from .bridge import opaque_to_compiler, placed
@@ -117,6 +117,11 @@ def modes_of(graph: Graph, k: int, dtype: torch.dtype, stored: "Modes | None" = 
     """A graph's k lowest eigenpairs, kept with it. A saved model supplies those that it was trained on."""
 
     def build() -> Modes:
+        if k < (n_components := int(components(graph).max(initial=-1)) + 1):
+            raise ValueError(
+                f"The graph has {n_components:,} components, so with k={k} eigenvectors some would get only zeros. "
+                "Raise k, or give each graph of a batch its own basis with batch=."
+            )
         basis = fourier_basis(graph, k, "normalized")
         vectors = basis.eigenvectors.astype(np.float32 if dtype == torch.float32 else np.float64)
         return Modes(basis.eigenvalues.astype(np.float64), vectors)

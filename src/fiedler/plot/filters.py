@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.interpolate import BSpline
 
 from ..graph import Graph
-from ..graph.graph import Laplacian
+from ..graph.rules import Laplacian
 from ..spectral import eigenvalue_bound, fourier_basis
 from ..spectral.filters import Filter, FilterBank
 from .style import PALETTE, dress, legend, panels

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from .. import spectral
 from ..graph import Graph
 from ..graph.frames import column_by_id
-from ..graph.graph import Laplacian, check_graph
+from ..graph.graph import check_graph
+from ..graph.rules import Laplacian
 from .scene import Scene, scene_of
 from .style import PALETTE, UNKNOWN, Key, Panels, class_colors, legend, panels
 

@@ -7,7 +7,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
-from ..graph.graph import Laplacian, check_graph
+from ..graph.graph import check_graph
+from ..graph.rules import Laplacian
 from ..spectral import FourierBasis, eigenvalue_density, energy_spectrum, fourier_basis
 from .style import BLUE, dress, panels
 

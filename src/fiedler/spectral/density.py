@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
-from ..graph.graph import Laplacian, on_nodes
+from ..graph.graph import on_nodes
+from ..graph.rules import Laplacian
 from ..kernels.blocks import reusing_blocks
 from .fourier import full_basis
-from .laplacians import eigenvalue_bound, laplacian_operator, root_degrees
+from .laplacians import eigenvalue_bound, root_degrees
 from .recurrence import chebyshev_basis, expand
 from .signals import as_block, as_signals, by_row, check_count
 
@@ -89,7 +90,7 @@ def _bins(eigenvalues: np.ndarray, edges: np.ndarray) -> np.ndarray:
 def _band_energies(graph: Graph, laplacian: Laplacian, block: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """The kernel polynomial method: x' T_k x, damped by Jackson's factors and integrated over each band."""
     half = DEGREE_PER_BIN * (len(edges) - 1) // 2
-    operator = laplacian_operator(graph, "combinatorial" if laplacian == "combinatorial" else "normalized", block.dtype)
+    operator = graph.operator("combinatorial" if laplacian == "combinatorial" else "normalized", block.dtype)
     # 2 T_j T_k = T_(j+k) + T_(j-k), so each product gives two moments.
     products, previous = [], None
     for term in expand(operator, chebyshev_basis(half, (0, edges[-1])), block):

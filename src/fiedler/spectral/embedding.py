@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..graph import Graph
-from ..graph.graph import Laplacian
+from ..graph.rules import Laplacian
 from .components import by_size
 from .eigen import Spectrum
 from .fourier import eigenvectors_for

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..graph import Graph
 from ..graph.frames import Values, by_id, same_signals
-from ..graph.graph import Laplacian, check_graph
+from ..graph.graph import check_graph
+from ..graph.rules import Laplacian
 from ..kernels.devices import check_device
 from .eigen import Spectrum
 from .laplacians import root_degrees

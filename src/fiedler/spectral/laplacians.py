@@ -1,20 +1,15 @@
-"""A graph's Laplacians as operators, and where their spectra end. Each is made once and kept with the graph."""
+"""Where a Laplacian's spectrum ends, and the scaling between the normalised and the random-walk ones."""
 
 from collections.abc import Callable
 
 import numpy as np
 import scipy.sparse
 
-from ..graph import Graph, Operator
-from ..graph.graph import Laplacian, check_graph, check_laplacian
+from ..graph import Graph
+from ..graph.graph import check_graph
+from ..graph.rules import Laplacian, check_laplacian
 
 BOUND_ITERATIONS = 8
-
-
-def laplacian_operator(graph: Graph, laplacian: Laplacian, dtype: np.dtype) -> Operator:
-    """The Laplacian for signals of this dtype."""
-    key = "operator", laplacian, np.dtype(dtype)
-    return graph.derived(key, lambda: graph._laplacian_operator(laplacian, np.dtype(dtype)))
 
 
 def root_degrees(graph: Graph) -> np.ndarray:
@@ -40,18 +35,20 @@ def eigenvalue_bound(graph: Graph, laplacian: Laplacian = "combinatorial") -> fl
         return 0.0
     if laplacian != "combinatorial":
         return 2.0
-    return graph.derived("eigenvalue bound", lambda: _bound(graph.degrees, graph._neighbor_sums))
+    return graph.derived("eigenvalue bound", lambda: _bound(graph.degrees, graph._neighbor_sums, graph._largest))
 
 
 def combinatorial_bound(adjacency: scipy.sparse.csr_array) -> float:
     """`eigenvalue_bound` for D - A, where A has at least one edge."""
-    return _bound(adjacency @ np.ones(adjacency.shape[0]), adjacency.dot)
+    return _bound(adjacency @ np.ones(adjacency.shape[0]), adjacency.dot, np.max)
 
 
-def _bound(degrees: np.ndarray, neighbor_sums: Callable[[np.ndarray], np.ndarray]) -> float:
-    v, bound = degrees, 2 * degrees.max()
+def _bound(
+    degrees: np.ndarray, neighbor_sums: Callable[[np.ndarray], np.ndarray], largest: Callable[..., float]
+) -> float:
+    v, bound = degrees, 2 * largest(degrees)
     for _ in range(BOUND_ITERATIONS):
-        v = np.maximum(v / v.max(), 1e-100)
+        v = np.maximum(v / largest(v), 1e-100)
         image = degrees * v + neighbor_sums(v)
-        v, bound = image, min(bound, (image / v).max())
+        v, bound = image, min(bound, largest(image / v))
     return float(bound) * (1 + 1e-12)

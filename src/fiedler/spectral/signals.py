@@ -35,14 +35,14 @@ def as_signals(x: ArrayLike, n_rows: int, rows: str = "node", allow_nan: bool = 
 def placed_signals(x: Any, graph: Graph, device: Any) -> Block:
     """`as_signals` for a graph, as a block on the device. With None that is where x is."""
     device = device_of(x) if device is None else check_device(device)
-    graph._check_device(device)
+    graph.check_device(device)
     if device_of(x) == "cpu":
-        return moved(as_signals(x, graph.n_nodes), device)
+        return moved(as_signals(x, graph.n_rows), device)
     if x.requires_grad:
         raise ValueError("Filters pass on no gradient. Detach the signals, or use fd.nn.FilterLayer.")
     signals = as_type(x, float_type(dtype_of(x), "signal"))
-    if signals.shape[:1] != (graph.n_nodes,) or not signals.isfinite().all():
-        as_signals(to_host(signals), graph.n_nodes)  # It words the error.
+    if signals.shape[:1] != (graph.n_rows,) or not signals.isfinite().all():
+        as_signals(to_host(signals), graph.n_rows)  # It words the error.
     return moved(signals, device)
 
 

@@ -72,7 +72,9 @@ class FeatureEncoder:
                 parts += [fitted] if fitted.terms else []
                 kinds[name if fitted.terms else "no two nodes share a term"].append(column)
         parts += map(Dates.fit, kinds["dates"])
-        notes = []
+        notes, tails = [], np.reshape(parts[0].tails if kinds["numbers"] else [], (3, -1))  # type: ignore[union-attr]
+        for column, sentinel in zip(kinds["numbers"], tails[0], strict=False):
+            notes += [f"{sentinel:.0f} in {column.name!r} is read as a blank."] * bool(sentinel)
         for name, columns in kinds.items():
             if columns:
                 verb = f"Used as {name}" if name in USED else f"Left out ({name})"
@@ -85,6 +87,11 @@ class FeatureEncoder:
     @property
     def n_features(self) -> int:
         return sum(part.n_features for part in self.parts)
+
+    @property
+    def feature_names(self) -> list[str]:
+        """A name for each column that `transform` gives."""
+        return [name for part in self.parts for name in part.feature_names]
 
     @property
     def columns(self) -> list[str]:
@@ -129,7 +136,7 @@ def _load_part(saved: Any) -> Part:
         raise ValueError("a part is of an unknown kind")
     values = {}
     for entry in fields(part):
-        value, item = saved.get(entry.name, [] if entry.name == "left_out" else None), get_args(entry.type)
+        value, item = saved.get(entry.name, [] if entry.name in ("left_out", "tails") else None), get_args(entry.type)
         if item == (float,) and isinstance(value, list):  # Other writers of JSON spell 1.0 as 1.
             value = [float(number) if type(number) is int else number for number in value]
         if not (isinstance(value, list) and {*map(type, value)} <= {*item} if item else type(value) is entry.type):

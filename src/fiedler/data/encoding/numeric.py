@@ -1,6 +1,6 @@
 """Numbers on one scale, from a table's columns or from a matrix."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -9,10 +9,12 @@ import pyarrow as pa
 import scipy.sparse
 
 from ...graph.ids import TEXT, positions_in
+from ..drift import warn, warn_of_drift
 from ..scaling import Features
 from ..tables import Column
 from ..tables.dates import read_dates
 from ..tables.numbers import MAX_MAGNITUDE
+from ..tails import MAX_COLUMNS, fit_tails, tamed
 from .raw import RawFeatures
 
 # With this share of zeros, zero means "none", and centring would only make the column dense.
@@ -21,15 +23,21 @@ MIN_ZEROS = 0.5
 
 @dataclass(frozen=True)
 class Scaled:
-    """(x - offset) / scale with 0 for a blank, and then a flag for the blanks of each `flagged` column."""
+    """(x - offset) / scale with 0 for a blank, and then a flag for the blanks of each `flagged` column.
+
+    `tails` are those of `fit_tails`, row after row, or none.
+    """
 
     offset: list[float]
     scale: list[float]
     flagged: list[int]
+    tails: list[float]
 
     def __post_init__(self) -> None:
         if not 0 < len(self.offset) == len(self.scale) or not np.isfinite([self.offset, self.scale]).all():
             raise ValueError("it needs a finite offset and scale for each number")
+        if len(self.tails) not in (0, 3 * len(self.scale)):
+            raise ValueError("it needs a tail for each number, or none")
         if min(self.scale) <= 0 or not all(0 <= column < len(self.scale) for column in self.flagged):
             raise ValueError("a scale or a flagged column is out of range")
 
@@ -37,24 +45,29 @@ class Scaled:
     def n_features(self) -> int:
         return len(self.scale) + len(self.flagged)
 
-    def _scaled(self, values: Features) -> Features:
-        scale = np.array(self.scale)
+    def _scaled(self, values: Features, names: Sequence[str] = ()) -> Features:
+        """The columns that have names are checked for drift."""
+        scale, tails = np.array(self.scale), np.reshape(self.tails or np.zeros(3 * len(self.scale)), (3, -1))
         if not isinstance(values, np.ndarray):
-            if not (self.flagged or any(self.offset)):
+            if not (self.flagged or any(self.offset) or self.tails):
                 parts = (values.data / scale[values.indices], values.indices.copy(), values.indptr.copy())
                 return scipy.sparse.csr_array(parts, values.shape)
             values = values.toarray()
-        blank = np.isnan(values)
-        return np.hstack([np.where(blank, 0, (values - np.array(self.offset)) / scale), blank[:, self.flagged]])
+        scaled = (tamed(values, tails) - np.array(self.offset)) / scale
+        if names:
+            warn_of_drift(names, scaled, bool(self.flagged), tails[2] > 0)
+        blank = np.isnan(scaled)
+        return np.hstack([np.where(blank, 0, scaled), blank[:, self.flagged]])
 
 
-def _statistics(values: Features) -> tuple[list[float], list[float], list[int]]:
+def _statistics(values: Features) -> tuple[list[float], list[float], list[int], list[float]]:
     """Sparse and binary columns are divided by the root mean square of their non-zeros, and the rest standardised."""
     if not isinstance(values, np.ndarray):
         width = values.shape[1]
         squares = np.bincount(values.indices, np.square(values.data, dtype=np.float64), width)
         scale = np.sqrt(squares / np.maximum(np.bincount(values.indices, values.data != 0, width), 1))
-        return [0.0] * width, np.where(scale > 0, scale, 1.0).tolist(), []
+        return [0.0] * width, np.where(scale > 0, scale, 1.0).tolist(), [], []
+    values = tamed(values, tails := fit_tails(values))
     blank = np.isnan(values)
     filled = np.where(blank, 0, values).astype(np.float64, copy=False)
     n_filled, n_non_zero = np.maximum((~blank).sum(axis=0), 1), np.count_nonzero(filled, axis=0)
@@ -65,7 +78,8 @@ def _statistics(values: Features) -> tuple[list[float], list[float], list[int]]:
     # One flag serves all columns with the same blanks, or a node without a row would be nothing but flags.
     flagged = {blank[:, column].tobytes(): int(column) for column in np.flatnonzero(blank.any(axis=0))[::-1]}
     is_constant = scale <= 1e-12 * abs(offset)
-    return offset.tolist(), np.where(is_constant, 1.0, scale).tolist(), sorted(flagged.values())
+    scale = np.where(is_constant, 1.0, scale)
+    return offset.tolist(), scale.tolist(), sorted(flagged.values()), tails.ravel().tolist() if tails.any() else []
 
 
 @dataclass(frozen=True)
@@ -79,13 +93,17 @@ class Numbers(Scaled):
         if len(self.columns) != len(self.scale):
             raise ValueError("it needs a name for each column of numbers")
 
+    @property
+    def feature_names(self) -> list[str]:
+        return [*self.columns, *(f"{self.columns[at]} is blank" for at in self.flagged)]
+
     @classmethod
     def fit(cls, columns: list[Column]) -> Self:
         return cls(*_statistics(_numbers_of(columns)), [column.name for column in columns])
 
     def transform(self, columns: Mapping[str, Column]) -> Features:
         chosen = [columns[name] for name in self.columns]
-        scaled = self._scaled(_numbers_of(chosen))
+        scaled = self._scaled(_numbers_of(chosen), self.columns if len(chosen) <= MAX_COLUMNS else ())
         if (large := np.argwhere(abs(scaled) > np.finfo(np.float32).max)).size:
             raise chosen[large[0, 1]].error(large[0, 0], "this is too large beside the values in training. Correct it.")
         return scaled
@@ -114,6 +132,11 @@ class Dates(Scaled):
     def n_features(self) -> int:
         return super().n_features + 2 * len(self.periods)
 
+    @property
+    def feature_names(self) -> list[str]:
+        waves = [f"{wave} of {period:.0f} days" for wave in ("sine", "cosine") for period in self.periods]
+        return [self.column, *(f"{self.column} {part}" for part in ["is blank"] * len(self.flagged) + waves)]
+
     @classmethod
     def fit(cls, column: Column) -> Self:
         days, day_first = read_dates(column.cells, None, column.error)
@@ -123,6 +146,8 @@ class Dates(Scaled):
     def transform(self, columns: Mapping[str, Column]) -> np.ndarray:
         column = columns[self.column]
         days = read_dates(column.cells, next(iter(self.day_first), None), column.error)[0][:, None]
+        if np.isnan(days).all():
+            warn(self.column, "has gone blank")
         angles = 2 * np.pi * days / np.array(self.periods)
         return np.hstack([self._scaled(days), np.nan_to_num(np.sin(angles)), np.nan_to_num(np.cos(angles))])
 
@@ -141,6 +166,11 @@ class Matrix(Scaled):
         super().__post_init__()
         if self.names and len(self.names) != len(self.scale):
             raise ValueError("it needs a name for each column of the matrix")
+
+    @property
+    def feature_names(self) -> list[str]:
+        names = self.names or [f"x{number}" for number in range(1, len(self.scale) + 1)]
+        return [*names, *(f"{names[at]} is blank" for at in self.flagged)]
 
     @classmethod
     def fit(cls, raw: RawFeatures, left_out: list[int]) -> Self:

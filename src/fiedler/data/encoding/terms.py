@@ -1,6 +1,5 @@
 """Categories and free text, as a 0 or 1 for each term of a bounded vocabulary."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Self
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 import scipy.sparse
 
 from ...graph.ids import TEXT
+from ..drift import warn
 from ..tables import Column
 
 # These scripts put no spaces between words, so each character counts as one.
@@ -37,6 +37,10 @@ class Categories:
     def n_features(self) -> int:
         return len(self.terms)
 
+    @property
+    def feature_names(self) -> list[str]:
+        return [f"{self.column}={term}" for term in self.terms]
+
     @classmethod
     def fit(cls, column: Column) -> Self:
         terms = pc.unique(cls._split(column.cells)[1]).sort()
@@ -51,12 +55,13 @@ class Categories:
         cells = columns[self.column].cells
         presence, filled = self._presence(cells, pa.array(self.terms, TEXT)), np.array(pc.not_equal(cells, ""))
         unseen = np.flatnonzero(filled & (np.diff(presence.indptr) == 0))
-        if type(self) is Categories and len(unseen) > filled.sum() / 2:
-            warnings.warn(
-                f"{len(unseen):,} of {filled.sum():,} values in {self.column!r}, such as {cells[unseen[0]].as_py()!r}, "
-                f"are not among the model's categories, such as {self.terms[0]!r}. They count as blanks.",
-                stacklevel=2,
-            )
+        if not filled.any():
+            warn(self.column, "has gone blank")
+        elif type(self) is Categories and len(unseen) > filled.sum() * (
+            0.2 if len(self.terms) < FEW_CATEGORIES else 0.9
+        ):
+            example = f"{cells[unseen[0]].as_py()!r}, are not among the model's, such as {self.terms[0]!r}"
+            warn(self.column, f"has lost its categories: {len(unseen):,} of {filled.sum():,} values, such as {example}")
         return presence
 
     @classmethod

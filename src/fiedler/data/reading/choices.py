@@ -26,6 +26,8 @@ class Chosen:
     encoder: FeatureEncoder | None
     kinds: dict[str, list[Choice]]
     decimal: str | None
+    # The `label` and the `task` of a model's training. Where the table has them, all are training labels.
+    known_labels: dict[str, Any] | None
 
     @classmethod
     def of(cls, arguments: dict[str, Any]) -> "Chosen":
@@ -35,7 +37,16 @@ class Chosen:
         check_shares(draw.train_share, draw.val_share)
         kinds = {option: as_choices(arguments.get(option, ())) for option in ("ignore", "categorical", "numeric")}
         columns = map(arguments.get, ("label", "id", "split", "task"))
-        return cls(*columns, draw, arguments.get("encoder"), kinds, arguments["read_graph_options"].get("decimal"))  # type: ignore[call-arg,arg-type]
+        others = (
+            arguments["read_graph_options"].get("decimal"),
+            arguments["read_graph_options"].pop("known_labels", None),
+        )
+        return cls(*columns, draw, arguments.get("encoder"), kinds, *others)  # type: ignore[call-arg,arg-type]
+
+    @property
+    def labels(self) -> list[Choice]:
+        """Only a node table may have several."""
+        return [] if self.label is None else as_choices(self.label)
 
     @property
     def of_features(self) -> list[Choice]:

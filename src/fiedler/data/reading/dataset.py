@@ -16,7 +16,7 @@ def read_dataset(
     edges: GivenSource,
     nodes: GivenSource | None = None,
     *,
-    label: Choice | None = None,
+    label: Choices | None = None,
     id: Choice | None = None,
     features: GivenSource | None = None,
     row_order: RowOrder | None = None,
@@ -42,6 +42,7 @@ def read_dataset(
         heterophilous-graphs kind brings its own features, labels and splits.
     nodes : path of a table, or DataFrame, with a row for each node. Its other columns become features.
     label : the column to predict. A blank is unknown. Without it there are no labels or splits.
+        A node has several labels if its cell is like "a;b", or if this is a list of columns of 1 and 0.
     id : the column of ids; by default the one called `id`, or else the first
     features : path of a wide table, long triples, JSON lists of feature ids, or an .npy or .npz matrix
     row_order : whether such a matrix's rows follow the node "table" or the "ids", where both are possible
@@ -49,7 +50,7 @@ def read_dataset(
     categorical, numeric : columns to use as such, whatever they look like
     split : a column of train, val and test, by default one that has only those. Or the number, from 1, of an .npz
         file's published split.
-    task : "classification" or "regression". It must be given if the labels look like quantities.
+    task : "classification", "regression" or "multilabel". It must be given if the labels look like quantities.
     train_share, val_share, random_state : the split of the labelled nodes, by their ids. The rest are for testing.
     encoder : a fitted `FeatureEncoder` to apply, in place of fitting one
 
@@ -75,5 +76,5 @@ def read_dataset(
         raw_features=raw,
         edge_list=joined.edges,
         notes=joined.notes,
-        **joined.targets.keywords(task),
+        **joined.targets.keywords(joined.chosen.task),
     )

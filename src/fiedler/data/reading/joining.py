@@ -8,17 +8,18 @@ import numpy as np
 import pyarrow as pa
 
 from ...graph.frames import listed, simplified
-from ...graph.ids import positions_in
+from ...graph.ids import matches, positions_in
+from .. import label_sets
 from ..encoding import FeatureEncoder, RawFeatures
 from ..files.arrays import Benchmark, read_benchmark
 from ..files.edge_list import EdgeList, KeyedTable, check_overlap
-from ..labels import checked_labels
+from ..labels import Task, checked_labels, is_known
 from ..tables import Column, GivenSource, Table, as_source, name_of
 from ..tables.columns import Choice, find_column, look_up
 from .choices import Chosen, RowOrder
 from .feature_files import read_features
 from .leaks import fit_encoder
-from .targets import Targets, find_split
+from .targets import UNKNOWN_LABEL, Targets, find_split
 
 NO_FEATURES = "There are no usable features, so each node is known only by its place in the graph."
 KINDS = {"ignore": "as asked", "categorical": "categories", "numeric": "numbers"}
@@ -55,16 +56,24 @@ class Joined:
             raise ValueError("label, id and split are columns of a node table. Give its path with nodes= (--nodes).")
         self.tables = tables
         self.columns = self._gather_columns()
-        label = None if chosen.label is None else self._find(chosen.label, "label")
+        labels = [self._find(choice, "label") for choice in chosen.labels]
+        if labels and tables[0].table.names:
+            task = chosen.task or "classification"
+            options["known_labels"] = {"label": labels, "task": task}
+        elif not labels and chosen.known_labels:
+            self.given, self.targets = {}, self._known_targets(**chosen.known_labels)
+            return
         split = None if split is None else self._find(split, "split")
         self.given = self._kinds()
-        label_column = None if label is None else self._in_node_order(label)
-        self.columns = {name: pair for name, pair in self.columns.items() if name != label}
-        if label is not None and split is None:
+        label_columns = list(map(self._in_node_order, labels))
+        self.columns = {name: pair for name, pair in self.columns.items() if name not in labels}
+        if labels and split is None:
             found = find_split(column for name, (column, _) in self.columns.items() if name not in self.given)
             split = None if found is None else found.name
         self.given |= {} if split is None else {split: "the split"}
-        self.targets = self._targets(label_column, benchmark)
+        self.targets = self._targets(label_columns, benchmark)
+        if "known_labels" in options and np.ndim(self.targets.labels) > 1:  # type: ignore[arg-type]
+            options["known_labels"]["task"] = "multilabel"
         if masks and self.targets.labels is not None:
             origin = f"published split {1 if chosen.split is None else chosen.split} of {edges.path.name}"
             self.targets.split_by(_published(masks, chosen.split, edges.path), origin, self.notes, "node")
@@ -94,11 +103,11 @@ class Joined:
     def _read_node_table(self, nodes: GivenSource, split: Choice | None, has_all_columns: bool) -> KeyedTable:
         chosen, edges = self.chosen, self.edges
         # A column that can only be in this table shows that it has a header.
-        others = [] if edges.attributes else [chosen.label, split]
+        others = [] if edges.attributes else [*chosen.labels, split]
         if has_all_columns and not edges.attributes:
             others += [*chosen.of_features, *(chosen.encoder.columns[:1] if chosen.encoder else [])]
         keyed = KeyedTable.read(as_source(nodes), edges.ids, chosen.decimal, chosen.id, others)
-        table, label_at = keyed.table, None if chosen.label is None else look_up(keyed.table, chosen.label)
+        table, label_at = keyed.table, look_up(keyed.table, chosen.labels[-1]) if chosen.labels else None
         self.reading |= remembered_widths(table, label_at)
         if table.names and keyed.key is not None and any(map(str.isdecimal, table.names)) and table.names[keyed.key]:
             self.reading["options"].setdefault("id", table.names[keyed.key])  # Only a name shows that this is a header.
@@ -114,7 +123,7 @@ class Joined:
             self.edges.add_nodes(ids, name_of(source), self.notes)
         if isinstance(content, KeyedTable):
             return [content]
-        unwanted = {simplified(name) for name in (self.chosen.label, *self.chosen.kinds["ignore"]) if name is not None}
+        unwanted = {simplified(name) for name in (*self.chosen.labels, *self.chosen.kinds["ignore"])}
         if dropped := [
             name for name in content.matrix_names or [] if simplified(name) in unwanted and not name.isdecimal()
         ]:
@@ -174,10 +183,25 @@ class Joined:
         column, rows = self.columns[name]
         return column.take(rows)
 
-    def _targets(self, label: Column | None, benchmark: Benchmark | None) -> Targets:
+    def _known_targets(self, label: list[str], task: Task) -> Targets:
+        by_name = {simplified(name): name for name in self.columns}
+        columns = [self._in_node_order(by_name[name]) for name in map(simplified, label) if name in by_name]
+        if len(columns) < len(label) or all(matches(column.cells, UNKNOWN_LABEL).all() for column in columns):
+            return Targets()
+        self.chosen = replace(self.chosen, task=task)
+        targets = self._targets(columns, None)
+        targets.splits = {"train": np.flatnonzero(is_known(np.asarray(targets.labels)))}
+        self.notes.append(f"Labels in {listed(label)} that the model may use: {len(targets.splits['train']):,}.")
+        return targets
+
+    def _targets(self, columns: list[Column], benchmark: Benchmark | None) -> Targets:
         task = self.chosen.task
-        if label is not None or benchmark is None or benchmark.labels is None:
-            return Targets.read(label, task, self.notes, "node")
+        if len(columns) > 1:
+            if task not in (None, "multilabel"):
+                raise ValueError(f"Several columns are several labels of yes or no. For {task}, give one column.")
+            return Targets(*label_sets.from_columns(columns))
+        if columns or benchmark is None or benchmark.labels is None:
+            return Targets.read(next(iter(columns), None), task, self.notes, "node")
         names = None if task == "regression" else benchmark.class_names
         try:
             return Targets(*checked_labels(benchmark.labels, len(self.edges.ids), task or "classification", names))

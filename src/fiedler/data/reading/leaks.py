@@ -15,6 +15,7 @@ from ...graph.frames import listed
 from ..encoding import FeatureEncoder, RawFeatures
 from ..encoding.terms import folded
 from ..labels import class_keys
+from ..scaling import ranks
 from ..tables import Column
 from ..tables.table import unescape_formulas
 
@@ -42,6 +43,8 @@ def fit_encoder(
     `given` has the kind of a column, or a reason to leave it out, where that is already settled.
     """
     given, doubtful = dict(given), []
+    if labels.ndim > 1:  # Each combination of labels counts as a class.
+        labels, class_names = np.unique(np.packbits(labels == 1, axis=1), axis=0, return_inverse=True)[1].ravel(), None
     for whole, column in zip(raw.columns, training.columns, strict=True):
         if column.name in given:
             continue
@@ -92,7 +95,7 @@ def _copies_in(matrix: Any, labels: np.ndarray) -> list[int]:
     if len(labels) <= MIN_EVIDENCE:
         return []
     matrix = np.nan_to_num(matrix) if isinstance(matrix, np.ndarray) else scipy.sparse.csc_array(matrix)
-    groups = _ranks(labels) * 10 // len(labels) if labels.dtype.kind == "f" else labels
+    groups = ranks(labels) * 10 // len(labels) if labels.dtype.kind == "f" else labels
     copies = []
     for at in np.flatnonzero(_explained(matrix, groups.astype(int)) > 0.1):
         values = matrix[:, at] if isinstance(matrix, np.ndarray) else matrix[:, [at]].toarray()[:, 0]
@@ -120,7 +123,7 @@ def _are_copied_numbers(values: np.ndarray, labels: np.ndarray) -> bool:
     if min(len(one) - np.unique(one, return_counts=True)[1].max(initial=0) for one in (values, labels)) <= MIN_EVIDENCE:
         return False
     usual = labels == np.median(labels)  # Two columns that are mostly zero agree there.
-    correlation = np.corrcoef(_ranks(values), _ranks(labels))[0, 1]
+    correlation = np.corrcoef(ranks(values), ranks(labels))[0, 1]
     return (values == labels)[~usual].mean() >= NEAR_COPY or correlation**2 >= COPY_OF_NUMBERS
 
 
@@ -133,8 +136,3 @@ def _explained(matrix: Any, groups: np.ndarray) -> np.ndarray:
         constant = matrix.sum(axis=0) ** 2 / len(groups)
         total = (matrix * matrix).sum(axis=0) - constant
         return np.where(total > 1e-9 * constant, ((sums * sums).sum(axis=0) - constant) / total, 0)
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (counts.cumsum() - (counts + 1) / 2)[places]

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from ...graph.frames import listed, simplified
 from ...graph.ids import as_text, is_text, matches
+from .. import label_sets
 from ..labelled import SPLIT_NOTE
 from ..labels import ClassNames, Task, is_known, number_classes
 from ..splits import SPLITS, Draw
@@ -18,7 +19,7 @@ from ..tables.numbers import MISSING, looks_numeric
 from ..tables.table import unescape_formulas
 
 # "None" is not here: among words it is as likely a class.
-_UNKNOWN = r"(?i)^(|\?|na|n/a|#n/a|<na>|nan|null)$"
+UNKNOWN_LABEL = r"(?i)^(|\?|na|n/a|#n/a|<na>|nan|null)$"
 _SPLIT_WORDS = dict(zip(SPLITS, ("train(ing)?", "val|valid|validation|dev", "test(ing)?"), strict=True))
 MAX_NUMBERED_CLASSES, FEW_CLASSES = 50, 10
 
@@ -35,7 +36,14 @@ class Targets:
 
     @classmethod
     def read(cls, column: Column | None, task: Task | None, notes: list[str], unit: str) -> "Targets":
-        return cls() if column is None else cls(*_read_labels(column, task, notes, unit), column)
+        if column is None:
+            return cls()
+        if task == "multilabel" or (task is None and label_sets.are_lists(column.values)):
+            labels, names = label_sets.from_lists(column.values)
+            cure = "" if task else " If a cell is one class, give --task classification (task=)."
+            notes.append(f"Each {unit} may have several of the {len(names):,} labels in {column.name!r}.{cure}")
+            return cls(labels, names, column)
+        return cls(*_read_labels(column, task, notes, unit), column)
 
     def split(self, column: Column | None, draw: Draw, ids: Any, notes: list[str], unit: str) -> None:
         """As the column says, or else by a draw."""
@@ -57,6 +65,7 @@ class Targets:
     def keywords(self, task: Task | None) -> dict[str, Any]:
         """For any kind of data set."""
         named = {"class_names": self.class_names, "label_name": self.column.name if self.column else None}
+        task = "multilabel" if np.ndim(self.labels) > 1 else task  # type: ignore[arg-type]
         return {"labels": self.labels, "task": task or "classification", "draw": self.draw, **named, **self.splits}
 
     def _note(self, origin: str, notes: list[str]) -> None:
@@ -83,8 +92,8 @@ def _read_labels(column: Column, task: Task | None, notes: list[str], unit: str)
     coded, place = column.cells.dictionary_encode(), f"{column.origin.path}, column {column.name!r}"
     values, codes = unescape_formulas(coded.dictionary), coded.indices.to_numpy()
     is_number = looks_numeric(values)
-    all_numbers = (is_number | matches(values, f"{MISSING}|{_UNKNOWN}")).all()
-    unknown = ~is_number if all_numbers else matches(values, _UNKNOWN)
+    all_numbers = (is_number | matches(values, f"{MISSING}|{UNKNOWN_LABEL}")).all()
+    unknown = ~is_number if all_numbers else matches(values, UNKNOWN_LABEL)
     if unknown.all():
         raise ValueError(f"{place}: no {unit} has a label. Fill in some, or choose another label= (--label).")
     if words := sorted(set(values.filter(unknown).to_pylist()) - {""}):

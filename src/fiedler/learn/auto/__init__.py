@@ -1,1 +1,5 @@
-"""How `auto` chooses, weighs and explains. Its portfolio is `models.auto`, and its result is `fitted.ensemble`."""
+"""`auto`: a race among the portfolio of `models.auto`, and the average of those that did best."""
+
+from .ensemble import Ensemble
+
+__all__ = ["Ensemble"]

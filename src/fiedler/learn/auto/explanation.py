@@ -8,6 +8,7 @@ from ...models.auto import Profile
 def explain(
     profile: Profile,
     trials: list[dict[str, Any]],
+    metric: str,
     score: float | None,
     n_val: int,
     retrained: bool | None,
@@ -15,7 +16,7 @@ def explain(
 ) -> str:
     """`score` is None if nothing was compared, and `retrained` is None if no labels were held out."""
     sentences = [_findings(profile), *([] if score is None else [_plan(profile)])]
-    sentences += _choice(profile, trials, score, n_val)
+    sentences += _choice(profile, trials, metric, score, n_val)
     if retrained is not None:
         then = "the choice was then trained" if retrained else "there was no time to train all of the choice"
         sentences.append(f"Those were held out from the training labels, and {then} on them all.")
@@ -29,13 +30,13 @@ def _findings(profile: Profile) -> str:
     if profile.smoothness is None:
         found = "the labelled pairs of neighbours are too few or too uniform to tell whether the graph matters"
     else:
-        found = "neighbours often differ" if profile.is_rough else "neighbours tend to be alike"
+        found = "neighbours often differ" if profile.is_heterophilous else "neighbours tend to be alike"
         found += f" ({profile.smoothness:.2f}, where 0 is chance and 1 is always alike)"
     return f"{labels}, and {found}."
 
 
 def _plan(profile: Profile) -> str:
-    if profile.is_rough:
+    if profile.is_heterophilous:
         plan = "models that can keep a node apart from its neighbours"
     elif profile.has_few_labels:
         plan = "models that smooth over many hops"
@@ -45,12 +46,16 @@ def _plan(profile: Profile) -> str:
     return f"So auto began with {plan}.{size}"
 
 
-def _choice(profile: Profile, trials: list[dict[str, Any]], score: float | None, n_val: int) -> list[str]:
+def _choice(profile: Profile, trials: list[dict[str, Any]], metric: str, score: float | None, n_val: int) -> list[str]:
     if score is None:
         return [f"There are too few labels to compare models or to calibrate, so it used {trials[0]['description']}."]
 
     def figure(value: float) -> str:
-        return f"{value:.1%}" if profile.n_classes else f"R squared {value:.3f}"
+        return (
+            f"{value:.1%}"
+            if metric == "accuracy"
+            else f"{metric.replace('_', ' ').replace('r2', 'R squared')} {value:.3f}"
+        )
 
     def listed(some: list[dict[str, Any]]) -> str:
         seeds = {one["description"]: f", {one['seeds']} seeds" * (one["seeds"] > 1) for one in some}

@@ -9,7 +9,6 @@ import matplotlib.style
 
 from ...data import Labelled, NodeData, summarize
 from ...data.atomic import replacing
-from ...data.external import ExternalNodes
 from ...data.files import check_output
 from ...data.homophily import homophily
 from ...graph import Graph
@@ -54,7 +53,7 @@ def write_report(
 
 def _facts(source: Graph | Labelled, results: Any, title: str | None) -> dict[str, Any]:
     graph, data = (source.graph, source) if isinstance(source, Labelled) else (source, None)
-    if isinstance(data, ExternalNodes):  # The graph is out of reach, so only the results can be shown.
+    if not graph.in_memory:  # The graph is out of reach, so only the results can be shown.
         counts = {"n_nodes": graph.n_nodes, "n_edges": graph.n_edges, "changes": []}
         facts = dict.fromkeys(("labelled", "picture", "homophily"), None) | {"counts": counts, "data": data}
         return facts | {"title": title or "Graph report", "results": results, "scores": results and scores(results)}

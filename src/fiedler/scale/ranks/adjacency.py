@@ -7,18 +7,13 @@ import numpy as np
 import scipy.sparse
 
 from ...graph import Graph
-from ..store.graph import StoredGraph
 
 BLOCK_ENTRIES = 1 << 19
 
 
 class Adjacency:
     def __init__(self, graph: Graph) -> None:
-        if isinstance(graph, StoredGraph):
-            self.indptr, self.indices, self.weights = graph.indptr, graph.indices, graph.weights
-        else:
-            matrix = graph.adjacency_view
-            self.indptr, self.indices, self.weights = matrix.indptr, matrix.indices, matrix.data
+        self.indptr, self.indices, self.weights = graph._rows
         self.n_nodes, self.n_entries = graph.n_nodes, len(self.indices)
 
     def blocks(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:

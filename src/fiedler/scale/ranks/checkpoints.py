@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ...learn.checkpoints import Checkpoints, State
+from ...learn.training.checkpoints import Checkpoints, State
 from . import group
 
 

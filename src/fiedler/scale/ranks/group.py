@@ -1,5 +1,6 @@
 """The processes of one job: joining them, the few ways in which they talk, and how a failure ends them all."""
 
+import itertools
 import json
 import os
 import time
@@ -19,6 +20,7 @@ from ...nn.bridge import tensor_of
 JOIN_SECONDS, SILENT_SECONDS = 120.0, 1800.0
 # How long a rank that has failed stays, so that rank 0 can report before the launcher ends it.
 REPORT_SECONDS = 10.0
+_meetings = itertools.count()
 
 
 class LostRank(ConnectionError):
@@ -37,8 +39,8 @@ def joined(device: Any = "cpu", timeout: float = SILENT_SECONDS) -> Iterator[int
     device = check_device(device)
     with _contact("Not all ranks joined the job. Start each with the same WORLD_SIZE, MASTER_ADDR and MASTER_PORT."):
         store, rank, size = next(dist.rendezvous("env://", timeout=timedelta(seconds=min(timeout, JOIN_SECONDS))))
-        # torchrun keeps its store when it restarts the ranks.
-        store = dist.PrefixStore(f"fiedler{os.environ.get('TORCHELASTIC_RESTART_COUNT', '')}", store)
+        # torchrun keeps its store when it restarts the ranks, and from one of these blocks to the next.
+        store = dist.PrefixStore(f"fiedler{os.environ.get('TORCHELASTIC_RESTART_COUNT', '')}/{next(_meetings)}", store)
         backend = "gloo" if device == "cpu" else "cpu:gloo,cuda:nccl"
         dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timedelta(seconds=timeout))
     try:

@@ -73,9 +73,10 @@ class HaloOperator(Operator):
     """
 
     def __init__(self, inner: Operator, cut: Operator, halo: Halo, transpose: "HaloOperator | None" = None) -> None:
-        super().__init__(inner.pattern, inner.values)
-        self.cut, self.halo, self.T = cut, halo, transpose or self
-        self.T.T = self
+        super().__init__(inner.pattern, inner.values, is_symmetric=transpose is None)
+        self.cut, self.halo = cut, halo
+        if transpose is not None:
+            self._transpose, transpose._transpose, transpose.is_symmetric = transpose, self, False
 
     def astype(self, dtype: np.dtype) -> Operator:
         if dtype != self.dtype:

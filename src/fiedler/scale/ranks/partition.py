@@ -1,11 +1,12 @@
 """Which rank owns each node: even shares of the work, and few edges between them."""
 
+from importlib.util import find_spec
 from typing import Literal, get_args
 
 import numpy as np
-import psutil
 
 from ...kernels.runtime import compiled
+from ...spectral.memory import memory
 from .adjacency import Adjacency
 
 Method = Literal["auto", "metis", "streaming"]
@@ -20,7 +21,7 @@ SETTLED = 0.002
 
 
 def partition(adjacency: Adjacency, n_parts: int, method: Method = "auto") -> np.ndarray:
-    """Each node's part. "auto" takes METIS if that fits in half of the free memory.
+    """Each node's part. "auto" takes METIS if that is installed, and fits in half of this process's memory.
 
     Examples
     --------
@@ -34,12 +35,14 @@ def partition(adjacency: Adjacency, n_parts: int, method: Method = "auto") -> np
     if n_parts == 1 or adjacency.n_entries == 0 or adjacency.n_nodes < 2 * n_parts:  # METIS prints complaints.
         return (np.arange(adjacency.n_nodes) * n_parts // max(adjacency.n_nodes, 1)).astype(np.int16)
     needed = METIS_BYTES_PER_ENTRY * (adjacency.n_entries + adjacency.n_nodes)
-    if method == "metis" or (method == "auto" and needed < psutil.virtual_memory().available / 2):
+    if method == "metis" or (method == "auto" and needed < memory() / 2 and find_spec("pymetis")):
         return _metis(adjacency, n_parts)
     return _streaming(adjacency, n_parts)
 
 
 def _metis(adjacency: Adjacency, n_parts: int) -> np.ndarray:
+    if not find_spec("pymetis"):
+        raise ValueError("METIS is not installed. Run pip install 'fiedler[metis]', or choose the partition streaming.")
     import pymetis
 
     index = pymetis.zero_copy_dtype()

@@ -1,33 +1,29 @@
 """One rank's share of a graph, which layers and filters take in the place of the graph."""
 
 import zlib
-from collections.abc import Callable
-from functools import partial
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
-import scipy.sparse
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ...graph import Graph, Operator
-from ...graph.graph import check_graph
+from ...graph.graph import Rows, check_graph
+from ...graph.rules import Scales
 from ...kernels.devices import Block, to_host
 from ...kernels.pattern import Pattern
 from ...kernels.placement import device_of, dtype_of
-from ...nn import SparseMatrix
 from ...nn.bridge import run
-from ...nn.edges import Entries, Rule, View
 from ...spectral.filters import Filter
 from . import group
-from .adjacency import BLOCK_ENTRIES, Adjacency, compressed, spans
+from .adjacency import Adjacency, compressed
 from .halo import AppendHalo, Halo, HaloOperator
-from .laplacians import OwnRows
 from .partition import Method, partition
 
 
-class Share(View):
+class Share(Graph):
     """This rank's nodes and the edges into them. Blocks have a row for each of `rows`, in that order.
 
     Parameters
@@ -38,15 +34,18 @@ class Share(View):
     Attributes
     ----------
     rows : the rows of the whole graph that this rank owns
-    columns, edges, degrees : those rows and then the halo's, the weights from these into `rows`, and their degrees
+    columns, edges : those rows and then the halo's, and the weights from these into `rows`
+    degrees : those of `rows`
     n_nodes, n_edges, n_cut : the whole graph's counts of nodes, edges, and edges between ranks
     halo : its `size` counts the other ranks' nodes that this one reads, and `bytes_sent` the traffic so far
     """
 
+    in_memory = False
+
     def __init__(self, graph: Graph, method: Method | ArrayLike = "auto") -> None:
         check_graph(graph)
         (rank, size), adjacency = group.place(), Adjacency(graph)
-        self.n_nodes, self.n_edges = graph.n_nodes, graph.n_edges
+        self._counts, self._derived = (graph.n_nodes, graph.n_edges, graph._mean_weight()), {}
         check_same("graph", (self.n_nodes, self.n_edges, zlib.crc32(np.ascontiguousarray(graph.degrees).data)))
         owners = _owners(adjacency, method)
         rows = np.flatnonzero(owners == rank)
@@ -57,16 +56,35 @@ class Share(View):
         wanted = wanted[owners[wanted].argsort(kind="stable")]
         order = is_boundary.argsort(kind="stable")
         self.rows, self._n_interior, edges = rows[order], int((~is_boundary).sum()), edges[order]
-        super().__init__(len(rows))
 
         self.columns = known = np.concatenate([self.rows, wanted])
         places = np.zeros(self.n_nodes, np.int32)
         places[known] = np.arange(len(known))
-        self.edges = compressed(edges.data, places[edges.indices], edges.indptr, len(known))
+        self._edges = compressed(edges.data, places[edges.indices], edges.indptr, len(known))
         self.halo = Halo(wanted, np.bincount(owners[wanted], minlength=size).tolist(), places)
         self.n_cut = int(group.total(np.array([is_cut.sum()]))[0]) // 2
         # The largest degree comes last, as that of a further node, for the rules that bound the spectrum by it.
-        self.degrees = np.append(graph.degrees[known], graph.degrees.max(initial=0))
+        self._degrees = np.append(graph.degrees[known], graph.degrees.max(initial=0))
+
+    @property
+    def n_nodes(self) -> int:
+        return self._counts[0]
+
+    @property
+    def n_edges(self) -> int:
+        return self._counts[1]
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    @property
+    def edges(self) -> Any:
+        return self._edges
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return self._degrees[: self.n_rows]
 
     def filter(self, chosen: Filter, x: ArrayLike, **options: Any) -> Any:
         """This rank's rows of `chosen.apply(graph, ...)`, from its rows of the signals."""
@@ -75,7 +93,7 @@ class Share(View):
         dtype = np.asarray(x).dtype if device_of(x) == "cpu" else dtype_of(x)
         kind = torch.device(options.get("device") or device_of(x)).type
         check_same("signals or options", (tuple(np.shape(x)[1:]), dtype, options | {"device": kind}))
-        return chosen.apply(self.derived(OwnRows, lambda: OwnRows(self)), x, **options)
+        return chosen.apply(self, x, **options)
 
     def gather(self, block: Block) -> np.ndarray:
         """Every rank's rows, in the order of the whole graph, on every rank's host."""
@@ -91,66 +109,62 @@ class Share(View):
             whole[group.spread(rows, source)] = group.spread(values, source)
         return whole
 
-    def pattern(self, with_loops: bool) -> Pattern:
-        def build() -> Pattern:
-            edges = self._listed(0.0 if with_loops else None)
-            return Pattern(edges.indptr, edges.indices, edges.shape)
+    @property
+    def _adjacency(self) -> Any:
+        raise ValueError("This needs the whole graph in one process's memory, so it cannot run on a rank's share.")
 
-        return self.derived((Pattern, with_loops), build)
+    _nodes = _adjacency  # type: ignore[assignment]
 
-    def at_sources(self, x: Tensor) -> Tensor:
+    @property
+    def _rows(self) -> Rows:
+        return Rows(self._edges.indptr, self._edges.indices, self._edges.data)
+
+    @property
+    def _n_columns(self) -> int:
+        return len(self.columns)
+
+    @property
+    def _column_degrees(self) -> np.ndarray:
+        return self._degrees
+
+    def _with_halo(self, x: Tensor) -> Tensor:
         out = run(AppendHalo, self.halo, x.movedim(-2, 0).flatten(1))
         return out.view(len(out), *x.shape[:-2], x.shape[-1]).movedim(0, -2)
 
-    def matrix(self, rule: Rule, dtype: torch.dtype, weight: None = None) -> SparseMatrix:
-        def build() -> SparseMatrix:
-            operator = self.operator(rule, rule.loop_weight, torch.empty(0, dtype=dtype).numpy().dtype)
-            with torch.inference_mode(False):
-                matrix = SparseMatrix(operator.pattern, torch.from_numpy(operator.values))
-            matrix.operator = operator
-            return matrix
+    def _largest(self, values: np.ndarray) -> float:
+        return float(group.total(np.array([values.max(initial=0)], np.float64), largest=True)[0])
 
-        return self.derived((rule, dtype), build)
+    def _neighbor_sums(self, values: np.ndarray) -> np.ndarray:
+        return self._edges @ self._with_halo(torch.from_numpy(values)[:, None])[:, 0].numpy()
 
-    def operator(self, rule: Callable[[Entries], Tensor], loop_weight: float | None, dtype: np.dtype) -> HaloOperator:
-        """A rule's matrix. The graph is undirected, so the transpose's rows are the same edges, reversed."""
-        edges = self._listed(loop_weight)
-        values, transposed = self._values(edges, rule, dtype)
-        build = partial(self._split, edges)
-        if np.allclose(values, transposed, 4 * np.finfo(dtype).eps, 0):
-            del transposed
-            return HaloOperator(*build(values), self.halo)
-        return HaloOperator(*build(values), self.halo, HaloOperator(*build(transposed), self.halo))
+    def _mean_weight(self) -> float:
+        return self._counts[2]
 
-    def _values(self, edges: Any, rule: Callable[[Entries], Tensor], dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-        values, transposed = np.empty(edges.nnz, dtype), np.empty(edges.nnz, dtype)
-        degrees = torch.from_numpy(self.degrees)
-        # A rule goes over all the degrees each time, so a block has at least as many entries.
-        for first, last in spans(edges.indptr, max(BLOCK_ENTRIES, len(degrees))):
-            here = slice(edges.indptr[first], edges.indptr[last])
-            target = np.repeat(np.arange(first, last, dtype=np.int32), np.diff(edges.indptr[first : last + 1]))
-            ends = torch.from_numpy(edges.indices[here]), torch.from_numpy(target)
-            weight = torch.from_numpy(edges.data[here]).double()
-            values[here] = rule(Entries(ends[0], ends[1], weight, len(degrees), degrees)).numpy()
-            transposed[here] = rule(Entries(ends[1], ends[0], weight, len(degrees), degrees)).numpy()
-        return values, transposed
+    def _reweighted(self, divisors: float | np.ndarray) -> Self:
+        other = copy(self)
+        other._edges, other._degrees, other._derived = self._edges / divisors, self._degrees / divisors, {}
+        other._counts = *self._counts[:2], 1.0
+        return other
 
-    def _split(self, edges: Any, values: np.ndarray) -> tuple[Operator, Operator]:
-        matrix, n_own = compressed(values, edges.indices, edges.indptr, edges.shape[1]), len(self.rows)
-        inner, cut = (
-            Operator(Pattern(part.indptr, part.indices, part.shape), part.data)
-            for part in (matrix[:, :n_own], matrix[self._n_interior :, n_own:])
-        )
+    def _scaled(self, scales: Scales, dtype: np.dtype) -> HaloOperator:
+        """The graph is undirected, so the transpose's rows are the same edges with the two scales swapped."""
+        swapped = scales._replace(left=scales.right, right=scales.left)
+        transpose = None if scales.left is scales.right else HaloOperator(*self._split(swapped, dtype), self.halo)
+        return HaloOperator(*self._split(scales, dtype), self.halo, transpose)
+
+    def _split(self, scales: Scales, dtype: np.dtype) -> tuple[Operator, Operator]:
+        """The edges within this rank, and those from the halo."""
+        whole = super()._scaled(scales, dtype)
+        self._derived.pop((Pattern, scales.diagonal is not None))  # It would double the memory.
+        matrix = compressed(whole.values, whole.pattern.indices, whole.pattern.indptr, self._n_columns)
+        parts = matrix[:, : self.n_rows], matrix[self._n_interior :, self.n_rows :]
+        inner, cut = (Operator(Pattern(part.indptr, part.indices, part.shape), part.data) for part in parts)
         return inner, cut
 
-    def _listed(self, loop_weight: float | None) -> scipy.sparse.csr_array:
-        """The edges, with a loop at the end of each row if it has a weight."""
-        edges, ends = self.edges, self.edges.indptr[1:]
-        if loop_weight is None:
-            return edges
-        counts = np.arange(len(edges.indptr))
-        weights, columns = np.insert(edges.data, ends, loop_weight), np.insert(edges.indices, ends, counts[:-1])
-        return compressed(weights, columns, edges.indptr + counts, edges.shape[1])
+    __getstate__ = object.__getstate__  # type: ignore[assignment]
+
+    def __setstate__(self, state: Any) -> None:
+        vars(self).update(state)
 
     def __repr__(self) -> str:
         return f"Share(n_nodes={self.n_nodes}, n_own={len(self.rows)}, n_halo={self.halo.size})"

@@ -44,7 +44,7 @@ def convert(
     out: str | os.PathLike[str],
     nodes: GivenSource | None = None,
     *,
-    label: Choice | None = None,
+    label: Choices | None = None,
     id: Choice | None = None,
     features: GivenSource | None = None,
     row_order: RowOrder | None = None,
@@ -100,7 +100,7 @@ def convert(
         ids = Ids(
             listed.ids, not (listed.id_type and is_text(listed.id_type)) and whole_numbers(listed.ids) is not None
         )
-        details = joined.targets.keywords(task) | {"notes": joined.notes}
+        details = joined.targets.keywords(joined.chosen.task) | {"notes": joined.notes}
         data = _Labels(None, ids, details.pop("labels"), [details.pop(name, None) for name in SPLITS], **details)  # type: ignore[arg-type]
         facts = _write_labels(draft, data) | _write_graph(draft, listed.cleaner(combine, ids), ids)
         facts["changes"]["reading"] = listed.reading
@@ -146,7 +146,7 @@ def _write_graph(draft: Draft, cleaner: Cleaner, ids: Ids, changes: Changes | No
 
 
 def _write_labels(draft: Draft, data: Labelled) -> dict[str, Any]:
-    draft.write("labels", data.labels.dtype, [data.labels])
+    draft.write("labels", data.labels.dtype, [data.labels], *data.labels.shape[1:])
     draft.write("splits", "u1", [split_numbers(data)])
     facts = {name: getattr(data, name) for name in ("name", "task", "class_names", "label_name", "notes")}
     return facts | {"shares": data.draw and data.draw[:2]}

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ...data.files.writing import NamedColumns
-from ...graph import Graph, Operator
+from ...graph import Graph, Operator, Propagation
 from ...graph.cleaning import Changes
-from ...graph.graph import Laplacian, check_laplacian
+from ...graph.graph import Rows
 from ...graph.ids import Ids
-from ...graph.matrices import float_type
+from ...kernels import rows as passes
 from ...kernels.blocks import disk_folder, on_disk, scratch, stretches
 from ...kernels.pattern import Pattern
 from ...kernels.runtime import compiled
@@ -29,11 +29,13 @@ def scratch_folder(store: Path) -> Path:
 
 
 class StoredGraph(Graph):
-    """The graph of a `Store`. Filters and `components` take it, and whatever needs it in memory raises.
+    """The graph of a `Store`. Filters, layers and `components` take it, and whatever needs it in memory raises.
 
     `indptr`, `indices` and `weights` are the rows of the symmetric adjacency matrix, mapped and read-only.
     `weights` is None if all are 1. `ids[rows]` gives some of `nodes` without unpacking them all.
     """
+
+    in_memory = False
 
     def __init__(
         self, path: Path, pattern: Pattern, weights: np.ndarray | None, dtype: np.dtype, ids: Ids, changes: Changes
@@ -73,10 +75,8 @@ class StoredGraph(Graph):
         return degrees
 
     def adjacency_operator(self, self_loops: bool = True, dtype: DTypeLike = np.float32) -> Operator:
-        """D^-1/2 A D^-1/2, where with `self_loops` A has 1 on its diagonal. The caller keeps it."""
-        degrees = self.degrees + self_loops
-        roots = np.sqrt(degrees)
-        return self._operator(1 / degrees if self_loops else None, roots, roots, dtype)
+        """D^-1/2 A D^-1/2, where with `self_loops` A has 1 on its diagonal."""
+        return self.operator(Propagation(loops=1.0 if self_loops else None), dtype)
 
     def edge_blocks(self, component: np.ndarray) -> Iterator[NamedColumns]:
         """The edges of whole components, given as a mask, as blocks for `write_table`."""
@@ -89,94 +89,33 @@ class StoredGraph(Graph):
         alone = self.ids[np.flatnonzero(component & (self.degrees == 0))]
         yield [("source", alone), ("target", alone), ("weight", np.zeros(len(alone)))]
 
-    def _laplacian_operator(self, kind: Laplacian, dtype: np.dtype) -> Operator:
-        check_laplacian(kind)
-        degrees = self.degrees
-        if kind == "combinatorial":
-            return self._operator(degrees, np.full(self.n_nodes, -1.0), None, dtype)
-        if kind == "random-walk":
-            return self._operator(np.sign(degrees), -degrees, None, dtype)
-        roots = np.sqrt(degrees)
-        return self._operator(np.sign(degrees), -roots, roots, dtype)
+    def without_edges(self) -> Graph:
+        empty = Pattern.trusted(np.zeros(self.n_nodes + 1, np.int64), self.indices[:0], (self.n_nodes, self.n_nodes))
+        return StoredGraph(self.path, empty, None, self.dtype, self.ids, Changes())
 
-    def _operator(
-        self, diagonal: np.ndarray | None, by_row: np.ndarray, by_column: np.ndarray | None, dtype: DTypeLike
-    ) -> Operator:
-        """diag(diagonal) + A_ij / (by_row_i by_column_j). Its entries are mapped, and a step reads them in order."""
-        indptr, indices = self.indptr, self.indices
-        with self._workspace():
-            if diagonal is not None:
-                indptr, indices = indptr + np.arange(len(indptr)), scratch(len(indices) + self.n_nodes, np.int32)
-            values = scratch(len(indices), float_type(np.dtype(dtype), "operator"))
-        new_indices = np.empty(0, np.int32) if diagonal is None else indices
-        compiled(_fill)(self.indptr, self.indices, self.weights, diagonal, by_row, by_column, new_indices, values)
-        return Operator(Pattern.without_copy(indptr, indices, (self.n_nodes, self.n_nodes)), values)
+    @property
+    def _rows(self) -> Rows:
+        return Rows(self.indptr, self.indices, self.weights)
+
+    def _reweighted(self, divisors: float | np.ndarray) -> Self:
+        with self.workspace():
+            weights = np.divide(np.asarray(self.weights), divisors, out=scratch(len(self.indices), self.dtype))
+        return type(self)(self.path, self.pattern(with_loops=False), weights, self.dtype, self.ids, self.changes)
 
     def _neighbor_sums(self, values: np.ndarray) -> np.ndarray:
-        return compiled(_sums)(self.indptr, self.indices, self.weights, values)
+        return compiled(passes.neighbor_sums)(*self._rows, values)
 
     def _component_groups(self) -> np.ndarray:
-        return compiled(_roots)(self.indptr, self.indices)
+        return compiled(passes.component_roots)(self.indptr, self.indices)
 
-    def _check_device(self, device: str) -> None:
+    def check_device(self, device: str) -> None:
         if device != "cpu":
             raise ValueError(
                 f"A store is worked on by the CPU, not by {device}. Use the device cpu, or the original files."
             )
 
-    def _workspace(self) -> AbstractContextManager[None]:
+    def workspace(self) -> AbstractContextManager[None]:
         return nullcontext() if disk_folder() else on_disk(scratch_folder(self.path))
 
     def __repr__(self) -> str:
         return f"StoredGraph(n_nodes={self.n_nodes}, n_edges={self.n_edges})"
-
-
-def _fill(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    weights: np.ndarray | None,
-    diagonal: np.ndarray | None,
-    by_row: np.ndarray,
-    by_column: np.ndarray | None,
-    new_indices: np.ndarray,
-    values: np.ndarray,
-) -> None:
-    """The diagonal goes in its sorted place, so that sums are rounded as they are in memory."""
-    for row in range(len(indptr) - 1):
-        own = indptr[row] + row
-        for entry in range(indptr[row], indptr[row + 1]):
-            column, place = indices[entry], entry
-            if diagonal is not None:
-                is_before = column < row and own == entry + row
-                own, place = own + is_before, entry + row + 1 - is_before
-                new_indices[place] = column
-            divisor = by_row[row] if by_column is None else by_row[row] * by_column[column]
-            values[place] = (1.0 if weights is None else weights[entry]) / divisor
-        if diagonal is not None:
-            new_indices[own], values[own] = row, diagonal[row]
-
-
-def _sums(indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray | None, values: np.ndarray) -> np.ndarray:
-    sums = np.empty(len(values))
-    for row in range(len(sums)):
-        total = 0.0
-        for entry in range(indptr[row], indptr[row + 1]):
-            total += values[indices[entry]] * (1.0 if weights is None else weights[entry])
-        sums[row] = total
-    return sums
-
-
-def _roots(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
-    """The first node of each node's component, by union-find with path halving. No parent is after its child."""
-    parents = np.arange(len(indptr) - 1, dtype=np.int32)
-    for row in range(len(parents)):
-        own = row
-        for other in indices[indptr[row] : indptr[row + 1]]:
-            if other < row:
-                while parents[other] != other:
-                    parents[other] = parents[parents[other]]
-                    other = parents[other]
-                parents[max(own, other)] = own = min(own, other)
-    for row in range(len(parents)):
-        parents[row] = parents[parents[row]]
-    return parents

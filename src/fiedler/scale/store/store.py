@@ -4,28 +4,27 @@ import os
 from contextlib import AbstractContextManager
 from pathlib import Path
 from types import NoneType
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ...data.encoding import FeatureEncoder
-from ...data.external import ExternalNodes
+from ...data.labelled import Labelled
+from ...data.node_data import NodeData
 from ...data.splits import SPLITS, Draw, check_shares
 from ...graph.cleaning import Changes
 from ...graph.ids import Ids, from_buffers
 from ...kernels.pattern import Pattern
-from .folder import MANIFEST, Contents, is_store, manifest_crc32
+from .folder import MANIFEST, Contents, is_store
 from .graph import StoredGraph
 
 
-class Store(ExternalNodes):
+class Store(NodeData):
     """A graph with encoded features, labels and splits, as in a `NodeData`, that stays on disk.
 
     `features` is mapped float32 `(n_nodes, n_features)`, or None. `ids[rows]` gives the ids of some nodes.
     """
 
-    default_model = "polynomial"
     graph: StoredGraph
     ids: Ids  # type: ignore[assignment]
 
@@ -33,20 +32,21 @@ class Store(ExternalNodes):
         self.path, graph, fact = path, _read_graph(path, contents), contents.fact
         n_nodes, self.n_features = graph.n_nodes, fact("n_features", int)
         self.has_features = self.n_features != 0
-        self.features = contents.array("features", "<f4", n_nodes, self.n_features) if self.has_features else None
+        self.features = contents.array("features", "<f4", n_nodes, self.n_features) if self.has_features else None  # type: ignore[assignment]
         self.encoder = (
             None if fact("encoder", dict, NoneType) is None else FeatureEncoder.from_dict(fact("encoder", dict))
         )
         if self.encoder is not None and self.encoder.n_features != self.n_features:
             raise ValueError("the encoder does not fit the features")
-        self._checksum, self._last = manifest_crc32(contents.facts["files"]), (None, np.empty(0))
-        self.reading = fact("reading", dict)
-        labels = contents.array("labels", "<f8" if fact("task", str) == "regression" else "<i8", n_nodes)
+        self.reading, self.edge_list = fact("reading", dict), None
+        dtype = {"classification": "<i8", "regression": "<f8", "multilabel": "<f4"}[fact("task", str)]
+        labels = contents.array("labels", dtype, n_nodes, *[len(fact("class_names", list))] if dtype == "<f4" else [])
         parts = contents.array("splits", "u1", n_nodes)
         if parts.max(initial=0) > len(SPLITS):
             raise ValueError("a node is in an unknown split")
         masks = [parts == part for part in range(1, len(SPLITS) + 1)]
-        super().__init__(
+        Labelled.__init__(
+            self,
             graph,
             graph.ids,  # type: ignore[arg-type]
             labels,
@@ -63,43 +63,7 @@ class Store(ExternalNodes):
 
     def on_disk(self) -> AbstractContextManager[None]:
         """A context in which large blocks are temporary files, in TMPDIR if that is set, or else by the store."""
-        return self.graph._workspace()
-
-    @property
-    def fingerprint(self) -> object:
-        return self._checksum
-
-    def check_device(self, device: str) -> None:
-        self.graph._check_device(device)
-
-    def check_model(self, model: str, recipe: Any) -> None:
-        if model not in ("polynomial", "mlp") or recipe.residual:
-            raise ValueError(
-                f"{model}{' with residual=True' * (model in ('polynomial', 'mlp'))} cannot run on a store in one "
-                "process. Give the original files, or train a plain polynomial or mlp. "
-                "Under torchrun, gcn, chebnet, gat and residual networks also train on a store."
-            )
-        if not self.has_features:
-            raise ValueError(f"{self.path} has no features, which a model needs there. Convert it with --features.")
-
-    def train_model(self, job: Any) -> Any:
-        from .. import hops  # Imports PyTorch.
-
-        return hops.train(self, job)
-
-    def outputs_of(self, fitted: Any) -> np.ndarray:
-        from .. import hops
-
-        # Scoring, baselines and the table of predictions all ask, and each answer takes passes over the store.
-        if self._last[0] is not fitted:
-            if fitted.model == "mlp":
-                return hops.outputs(self, fitted)
-            self._last = fitted, hops.outputs(self, fitted)
-            self._last[1].flags.writeable = False
-        return self._last[1]
-
-    def __repr__(self) -> str:
-        return self._describe(n_nodes=self.graph.n_nodes, n_edges=self.graph.n_edges, n_features=self.n_features)
+        return self.graph.workspace()
 
 
 def open_store(path: str | os.PathLike[str], *, checksums: bool = True) -> Store:

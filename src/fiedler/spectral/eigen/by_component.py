@@ -12,7 +12,7 @@ import scipy.linalg
 import scipy.sparse
 
 from ...graph import Graph
-from ...graph.graph import Laplacian, check_laplacian
+from ...graph.rules import Laplacian, check_laplacian
 from ..components import components
 from ..errors import ConvergenceError
 from ..laplacians import root_degrees

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.special import softmax
 
 from ...graph import Graph
-from ...graph.graph import Laplacian, on_nodes
+from ...graph.graph import on_nodes
+from ...graph.rules import Laplacian
 from ...kernels.placement import as_type, device_of, dtype_of, moved
 from ..laplacians import eigenvalue_bound
 from ..signals import as_block, check_count, placed_signals

@@ -8,8 +8,9 @@ import scipy.sparse
 from numpy.typing import ArrayLike, DTypeLike
 
 from ...graph import Graph
-from ...graph.graph import Laplacian, check_graph, on_nodes
+from ...graph.graph import check_graph, on_nodes
 from ...graph.matrices import float_type
+from ...graph.rules import Laplacian
 from ...kernels.placement import converted, device_of, dtype_of, moved
 from ..memory import check_memory
 from ..signals import as_block, check_number, placed_signals
@@ -82,7 +83,7 @@ class Filter:
         signals = placed_signals(given.values, graph, device)
         dtype = dtype_of(signals)
         ready = plan(graph, self.column, dtype, laplacian or self.default_laplacian, tol, degree, exact)
-        with graph._workspace():
+        with graph.workspace():
             filtered = converted(as_block(ready.analyze(as_block(signals))), dtype)
         return given.like(moved(filtered.reshape(signals.shape), device_of(given.values)))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ...graph import Graph, Operator
-from ...graph.graph import Laplacian
+from ...graph.rules import Laplacian
 from ...kernels import dense
 from ...kernels.blocks import reusing_blocks
 from ...kernels.devices import Block, beside, to_host, zeros_like
@@ -14,7 +14,7 @@ from ...kernels.placement import Constant, as_type, converted
 from ...kernels.tiles import CACHE_LINE_BYTES
 from ..errors import ConvergenceError
 from ..fourier import FourierBasis, full_basis
-from ..laplacians import eigenvalue_bound, laplacian_operator
+from ..laplacians import eigenvalue_bound
 from ..recurrence import Basis, chebyshev_basis, combine, expand, last, series
 from ..signals import check_count, check_number
 from . import chebyshev
@@ -61,7 +61,7 @@ def plan(
         if sensitivity * np.finfo(dtype).eps > tol / 2:
             dtype = np.dtype(np.float64)
     steps = chebyshev_basis(len(coefficients) - 1, (0, bound or 1.0))
-    return _Polynomial(laplacian_operator(graph, laplacian, dtype), steps, Constant(coefficients.astype(dtype)))
+    return _Polynomial(graph.operator(laplacian, dtype), steps, Constant(coefficients.astype(dtype)))
 
 
 class _Exact(NamedTuple):

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.special import erfc
 
 from ...graph import Graph
-from ...graph.graph import Laplacian, on_nodes
+from ...graph.graph import on_nodes
+from ...graph.rules import Laplacian
 from ..laplacians import eigenvalue_bound, root_degrees
 from ..signals import by_row, check_number, placed_signals
 from .chebyshev import to_tolerance

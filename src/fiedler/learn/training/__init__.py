@@ -1,0 +1,1 @@
+"""The one loop that trains every network, with its optimiser, stopping rules, seeds and checkpoints."""
