@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-
-import fiedler as fd
 from fiedler.learn.metrics import for_classes
 from fiedler.learn.targets import labels_of
+
+import fiedler as fd
 from fiedler.models.polynomial import VARIANTS
 
 from .graphs import CITATION

@@ -3,8 +3,8 @@ import pytest
 import torch
 
 import fiedler as fd
-from fiedler.learn.training.optimizer import Optimizer
 from fiedler.learn.training.loop import Trainer
+from fiedler.learn.training.optimizer import Optimizer
 
 
 @pytest.mark.parametrize("features_in_p", [False, True])

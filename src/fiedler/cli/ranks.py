@@ -46,7 +46,8 @@ def job(arguments: list[str]) -> Iterator[None]:
 def shared(source: DataSource) -> Any:
     """This rank's share of labelled nodes. One rank on each machine checks the whole of a store for damage."""
     store = source.store(checksums=os.environ.get("LOCAL_RANK", "0") == "0")
-    data = fd.ranks.SharedNodes(store or source.data(), _method())
+    whole: Any = store or source.data()
+    data = fd.ranks.SharedNodes(whole, _method())
     _describe(data.graph)
     return data
 

@@ -88,8 +88,8 @@ def train(
         raise typer.BadParameter(f"It is for auto, and the model here is {model}.", param_hint="--time-budget")
     check_options(data, model, largest_component, embeddings, attention)
     check_labels(data)
-    options = {"class_weight": class_weight, "device": device}
-    fd.Estimator(model, **options, **settings).check(data)
+    options: dict[str, Any] = {"class_weight": class_weight, "device": device}
+    fd.Estimator(model, **options).set_params(**settings).check(data)
     wants_files, out = out is not None, out if ranks.is_first() else None
     if out:
         out.mkdir(parents=True, exist_ok=True)

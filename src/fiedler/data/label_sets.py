@@ -18,7 +18,7 @@ LabelSets = tuple[np.ndarray, tuple[str, ...]]
 def are_lists(cells: pa.Array) -> bool:
     """Whether a column plainly has several labels in some cell."""
     return isinstance(cells, pa.ListArray | pa.LargeListArray) or (
-        is_text(cells.type) and matches(as_text(cells), ";").any()
+        is_text(cells.type) and bool(matches(as_text(cells), ";").any())
     )
 
 

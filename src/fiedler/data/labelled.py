@@ -205,7 +205,8 @@ def _has_several(labels: Any) -> bool:
             )
             > 1
         )
-    return len(shape := getattr(labels, "shape", ())) == 2 and shape[1] > 1
+    shape: tuple[int, ...] = getattr(labels, "shape", ())
+    return len(shape) == 2 and shape[1] > 1
 
 
 def split_numbers(data: Labelled) -> np.ndarray:

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ..graph import Graph, Propagation
@@ -18,7 +17,7 @@ from ..spectral import components
 from ..spectral.positions import rough_eigenvectors
 from ..spectral.recurrence import series
 from .node_data import NodeData
-from .scaling import Features, sampled_rows
+from .scaling import Features, dense, sampled_rows
 
 FLOAT = np.dtype(np.float32)
 MEAN = Propagation(left=1, right=0)
@@ -68,15 +67,16 @@ def node_features(graph: Graph, x: Any = None, labels: ArrayLike | None = None, 
     """
     check_graph(graph)
     x = np.asarray(x)[:, None] if np.ndim(x) == 1 and not library_of(x) else x
-    is_quantity = np.asarray(labels).dtype.kind == "f" and np.ndim(labels) == 1 and np.nansum(np.asarray(labels) % 1)
+    given = np.asarray(labels)
+    is_quantity = given.dtype.kind == "f" and given.ndim == 1 and np.nansum(given % 1)
     data = NodeData(graph, x, labels, task="regression" if is_quantity else "classification")
     graph, names = graph.with_unit_weights(), feature_names(data)
     groups = list(describe_nodes(graph, data.features if data.has_features else None, names))
     if data.known.any():
         rows = np.flatnonzero(data.known)
-        values, classes = np.nan_to_num(data.labels[rows]).reshape(len(rows), -1), data.class_names or ["label"]
+        values, classes = np.nan_to_num(data.labels[rows]).reshape(len(rows), -1), list(data.class_names or ["label"])
         if data.task == "classification":
-            classes = data.class_names or range(data.labels.max() + 1)
+            classes = list(data.class_names or range(data.labels.max() + 1))
             values = values == np.arange(len(classes))
         groups += label_groups(graph, data.keys, rows, values, list(map(str, classes)))
     if n_eigenvectors:
@@ -119,9 +119,9 @@ def describe_nodes(
         names = [f"component {number}" for number in range(1, 1 + (0 if x is None else MAX_FILTERED))]
     counts = np.diff(pattern.indptr)
     own = allocate(n_nodes, len(names) + 2, FLOAT)
-    for rows in stretches(n_nodes, 4 * x.shape[1]) if x is not None else ():
-        part = x[rows] if projection is None else x[rows] @ projection
-        own[rows, :-2] = part.toarray() if scipy.sparse.issparse(part) else part
+    if x is not None:
+        for rows in stretches(n_nodes, 4 * x.shape[1]):
+            own[rows, :-2] = dense(x[rows] if projection is None else x[rows] @ projection)
     triangles, pieces = compiled(passes.triangles)(pattern.indptr, pattern.indices), components(graph)
     own[:, -2], own[:, -1] = np.log1p(counts), 2 * triangles / np.maximum(counts * (counts - 1.0), 1)
 
@@ -138,12 +138,12 @@ def describe_nodes(
     yield from parted("band-pass({})", mean.step(near, -1, 1))
     yield from parted("high-pass({})", mean.step(own, -1, 1))
     yield from parted("smoothed({})", graph.operator(Propagation(), FLOAT).step(own))
-    spread = mean.step(np.square(own, out=allocate(*own.shape, FLOAT)))
+    spread = mean.step(np.square(own, out=allocate(n_nodes, own.shape[1], FLOAT)))
     for rows in stretches(n_nodes, own[:1].nbytes):
         spread[rows] = np.sqrt(np.maximum(spread[rows] - near[rows] ** 2, 0))
     yield from parted("spread({})", spread)
     yield from parted("max({})", reductions.reduce(pattern, own, False, True)[1])
-    lowest = reductions.reduce(pattern, np.negative(own, out=allocate(*own.shape, FLOAT)), False, True)[1]
+    lowest = reductions.reduce(pattern, np.negative(own, out=allocate(n_nodes, own.shape[1], FLOAT)), False, True)[1]
     yield from parted("min({})", np.negative(lowest, out=lowest))
 
 

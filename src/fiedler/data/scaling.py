@@ -119,3 +119,7 @@ def _rows_divided_by(sizes: np.ndarray, features: Features) -> Features:
 
 def _inverse(values: np.ndarray) -> np.ndarray:
     return 1 / np.where(values > 0, values, 1)
+
+
+def dense(features: Features) -> np.ndarray:
+    return features if isinstance(features, np.ndarray) else features.toarray()

@@ -287,12 +287,9 @@ class Graph:
         array([0.5, 2. , 1.5])
         """
 
-        def build() -> Self | None:
-            mean = self._mean_weight()
-            return None if abs(mean - 1) < 1e-12 else self._reweighted(mean)
-
         if groups is None:
-            return self.derived("unit weights", build) or self
+            mean = self.derived("mean weight", self._mean_weight)
+            return self if abs(mean - 1) < 1e-12 else self.derived("unit weights", lambda: self._reweighted(mean))
         counts = np.diff(self._rows.indptr)
         means = np.bincount(groups, self.degrees) / np.maximum(np.bincount(groups, counts), 1)
         is_unit = np.isin(means, (0, 1)).all()

@@ -3,7 +3,7 @@
 import os
 import warnings
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
 from numbers import Integral
@@ -15,6 +15,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from ..data import FeatureEncoder, Labelled, stratified_splits
+from ..data.scaling import FeatureScaler
 from ..graph.frames import column_by_id
 from ..kernels.cores import threads_for_kernels_only
 from ..kernels.devices import check_device
@@ -22,9 +23,9 @@ from ..models.registry import UnknownModel, default_model, find, name_of, recipe
 from ..nn.bridge import on_the_cpu
 from . import model_file
 from .conventions import ScikitLearnConventions
+from .model_file import Arrays, Facts
 from .models.model import Model, describe, kind_of, rebuild
 from .sources import Job, Source, source_of
-from .sources.preprocessing import Arrays, Facts
 from .tasks import Task
 from .tasks.task import ClassWeight
 from .training.checkpoints import EVERY_SECONDS, Checkpoints, checksum
@@ -78,6 +79,11 @@ class Estimator(ScikitLearnConventions):
     # What a subclass is limited to: one kind of example, and the tasks of some data sets.
     unit: ClassVar[str | None] = None
     tasks: ClassVar[tuple[str, ...]] = ()
+
+    unit_: str
+    encoder_: FeatureEncoder | None
+    scaler_: FeatureScaler | None
+    _latest: tuple[Callable[[], object], np.ndarray]
 
     def __init__(
         self,
@@ -285,7 +291,7 @@ class Estimator(ScikitLearnConventions):
         """`reading` says how the training files were read, and `seen` has the keys of the examples that it saw."""
         self._forget()
         self._fitted, self._reading, self._seen = model, reading, seen
-        self._latest: tuple[Any, np.ndarray] = type(None), np.empty(0)
+        self._latest = type(None), np.empty(0)
         self.model_, self.unit_, self.task_ = model.name, unit, model.task
         self.recipe_, self.history_, prepared = model.recipe, model.history, model.leader.preprocessing
         self.network_ = getattr(model.leader, "network", None)

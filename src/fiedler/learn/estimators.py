@@ -21,10 +21,10 @@ from ..kernels.devices import check_device
 from ..nn.bridge import on_the_cpu
 from . import model_file
 from .estimator import Data, Estimator
+from .model_file import Arrays, Facts
 from .models import FittedNetwork, Model
 from .models.drivers import Explanation, explain_node
 from .sources import Source
-from .sources.preprocessing import Arrays, Facts
 from .tasks import Task
 from .training.loop import OnEpoch
 
@@ -211,11 +211,11 @@ class SignalEstimator(Estimator):
         if labels.dtype.kind == "f" and not np.isfinite(labels).all():
             raise ValueError("y has NaN or infinite values. Leave out the samples without a label.")
         if "classification" not in self.tasks or labels.ndim > 1:
-            return SignalData(graph, X, labels, task=self.tasks[-1])
+            return SignalData(graph, X, labels, task="multilabel" if "classification" in self.tasks else "regression")
         if labels.dtype.kind == "f" and (labels % 1).any():
             raise ValueError("Unknown label type: y is continuous. Use a SignalRegressor.")
         classes, codes = np.unique(labels, return_inverse=True)
-        return SignalData(graph, X, codes, class_names=classes)
+        return SignalData(graph, X, codes, class_names=list(classes))
 
     def _source(self, data: Any) -> Source:
         if not isinstance(data, Labelled | Source):

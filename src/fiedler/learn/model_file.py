@@ -4,7 +4,7 @@ import json
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors
@@ -13,7 +13,8 @@ import safetensors.numpy
 from ..data.atomic import replacing
 from ..models.registry import UnknownModel
 
-Facts, Arrays = dict, dict[str, np.ndarray]
+Facts = dict[str, Any]  # JSON.
+Arrays = dict[str, np.ndarray]
 Loaded = TypeVar("Loaded")
 FORMAT, KEY = 3, "fiedler"
 # Formats 1 and 2 have no checksum, and format 1 is only for nodes.

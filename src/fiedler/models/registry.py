@@ -73,7 +73,8 @@ def _models(unit: str) -> dict[str, Any]:
         "label-propagation": PropagationSettings(),
         "trees": TreeSettings(),
     }
-    return {"node": for_nodes, "graph": GRAPH_NETWORKS, "sample": SIGNAL_NETWORKS}.get(unit, {}) | _REGISTERED
+    built_in: dict[str, dict] = {"node": for_nodes, "graph": GRAPH_NETWORKS, "sample": SIGNAL_NETWORKS}
+    return built_in.get(unit, {}) | _REGISTERED
 
 
 NAMES = tuple(_models("node"))
@@ -170,9 +171,9 @@ def _published(kind: type, unit: str) -> Settings:
     keywords = list(inspect.signature(kind).parameters.values())[2:]
     defaults = {one.name: one.default for one in keywords if isinstance(one.default, int | float | str | None)}
     fields = [(name, object, field(default=value)) for name, value in defaults.items()]
-    options: dict[str, Any] = {"bases": (type(brought),), "namespace": {"arguments": tuple(defaults)}}
-    own = make_dataclass(f"{kind.__name__}Recipe", fields, frozen=True, kw_only=True, **options)
-    own.__reduce__ = lambda self: (recipe_for, (kind, None, vars(self), unit))  # type: ignore[method-assign,assignment]
+    methods = {"arguments": tuple(defaults), "__reduce__": lambda self: (recipe_for, (kind, None, vars(self), unit))}
+    name, bases = f"{kind.__name__}Recipe", (type(brought),)
+    own = make_dataclass(name, fields, bases=bases, namespace=methods, frozen=True, kw_only=True)
     return own(**vars(brought) | defaults)
 
 

@@ -112,3 +112,16 @@ class GraphBatch(Part):
 
     def __repr__(self) -> str:
         return f"GraphBatch(n_graphs={self.n_graphs}, n_nodes={self.n_nodes})"
+
+
+def split(graph: Graph, batch: Tensor) -> list[tuple[np.ndarray, Graph]]:
+    """The rows and the graph of each member, given the number of each node's graph. They are kept with the whole."""
+    labels, (source, target, _) = whole_numbers(on_host(batch), "batch"), graph.edges
+    if len(labels) != graph.n_nodes or (labels[source] != labels[target]).any():
+        raise ValueError("batch needs the number of each node's graph, and no edge may join two graphs.")
+
+    def build() -> list[tuple[np.ndarray, Graph]]:
+        members = np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum())
+        return [(rows, graph.subgraph(rows)) for rows in members if len(rows)]
+
+    return graph.derived((split, labels.tobytes()), build)

@@ -34,7 +34,7 @@ class Part(ABC):
             pattern, places = self._sliced(whole.pattern)
             return Operator(pattern, whole.values.take(places), whole.is_symmetric)
 
-        return self.derived((rule, dtype), build)
+        return self.derived((rule, np.dtype(dtype)), build)
 
     def derived(self, key: Hashable, build: Callable[[], Derived]) -> Derived:
         """As `Graph.derived`."""

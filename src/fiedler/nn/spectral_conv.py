@@ -14,6 +14,7 @@ from ..kernels.placement import Constant
 from ..spectral import components, fourier_basis
 from ..spectral.memory import check_memory
 from ..spectral.signals import check_count
+from .batch import GraphBatch, split
 from .bridge import opaque_to_compiler, placed
 from .convolution import linear
 from .features import Features, realize, unpack
@@ -33,7 +34,8 @@ class SpectralConv(Layer):
     """y_j = sum over i of U diag(theta_ij) U' x_i + b_j, on the k lowest eigenvectors U of the normalised Laplacian.
 
     Maps `(..., n_nodes, in_channels)` to `(..., n_nodes, out_channels)`. Each theta_ij starts constant, so with
-    k = n_nodes the layer starts as a linear one. The basis is computed once for each graph.
+    k = n_nodes the layer starts as a linear one. The basis is computed once for each graph. With PyG's `batch`, or a
+    `GraphBatch`, each member has its own basis, and one of fewer than k nodes uses all that it has.
 
     Parameters
     ----------
@@ -83,10 +85,20 @@ class SpectralConv(Layer):
             self.lin.weight.copy_(start.repeat(self.n_knots, 1))
 
     @opaque_to_compiler
-    def forward(self, x: Features, edge_index: GraphInput, edge_weight: Tensor | None = None) -> Tensor:
+    def forward(
+        self, x: Features, edge_index: GraphInput, edge_weight: Tensor | None = None, batch: Tensor | None = None
+    ) -> Tensor:
         x = accept(x, self.filter.transpose(1, 2)) if self.form == "free" else self.lin.accept(x)
+        if isinstance(edge_index, GraphBatch):
+            edge_index, batch = edge_index.graph, edge_index.labels
         graph = undirected(x, edge_index, edge_weight)
-        modes = modes_of(graph, self.k, x.dtype)
+        if batch is None:
+            return self._filtered(x, modes_of(graph, self.k, x.dtype))
+        members, values = split(graph, batch), realize(x).to_dense()
+        parts = [self._filtered(values[..., rows, :], _padded_modes(own, self.k, x.dtype)) for rows, own in members]
+        return torch.cat(parts, -2)[..., np.argsort(np.concatenate([rows for rows, _ in members])), :]
+
+    def _filtered(self, x: Features, modes: "Modes") -> Tensor:
         values, n_signals = unpack(x)[1], math.prod(x.shape[:-2])
         if self.form == "free":
             spectrum = _mix(modes.transform(x), self.filter)
@@ -127,6 +139,11 @@ def modes_of(graph: Graph, k: int, dtype: torch.dtype, stored: "Modes | None" = 
         return Modes(basis.eigenvalues.astype(np.float64), vectors)
 
     return graph.derived((Modes, k, dtype), lambda: stored or build())
+
+
+def _padded_modes(graph: Graph, k: int, dtype: torch.dtype) -> "Modes":
+    own, missing = modes_of(graph, min(k, graph.n_nodes), dtype), (0, max(k - graph.n_nodes, 0))
+    return Modes(np.pad(own.values, missing, "edge"), np.pad(own.vectors, [(0, 0), missing])) if missing[1] else own
 
 
 class Modes:

@@ -8,10 +8,12 @@ from ..graph import Graph
 from ..graph.rules import Laplacian
 from .components import by_size
 from .eigen import Spectrum
+from .errors import ConvergenceError
 from .fourier import eigenvectors_for
 from .signals import check_count
 
 TOL = 1e-8
+ROUNDING = 10 * np.finfo(np.float64).eps
 
 
 class PositionalEncoding(NamedTuple):
@@ -77,7 +79,7 @@ def fiedler_vector(graph: Graph, laplacian: Laplacian = "combinatorial") -> np.n
             f"The Fiedler vector needs a connected graph of two or more nodes. This has {len(spectrum.sizes):,} "
             f"components and {graph.n_nodes:,} nodes: take fd.largest_component first."
         )
-    return eigenvectors_for(graph, laplacian, spectrum.lowest(0, 1)[1])[:, 0]
+    return eigenvectors_for(graph, laplacian, _vectors_to_cut_by(spectrum, 0, 1))[:, 0]
 
 
 def spectral_clustering(
@@ -104,7 +106,7 @@ def spectral_clustering(
 
     from sklearn.cluster import KMeans  # Slow to import, and needed only here.
 
-    points = eigenvectors_for(graph, laplacian, spectrum.lowest(n_components, n_clusters - n_components)[1])
+    points = eigenvectors_for(graph, laplacian, _vectors_to_cut_by(spectrum, n_components, n_clusters - n_components))
     if laplacian == "normalized":
         points /= np.linalg.norm(points, axis=1, keepdims=True)
     # A component gets one cluster for each eigenvector that lives on it, so no cluster spans two.
@@ -114,3 +116,17 @@ def spectral_clustering(
         k_means = KMeans(columns.sum(), n_init=10, random_state=random_state)
         clusters[nodes] += k_means.fit_predict(points[np.ix_(nodes, columns)])
     return by_size(clusters)
+
+
+def _vectors_to_cut_by(spectrum: Spectrum, n_null: int, count: int) -> np.ndarray:
+    """Eigenvalues that are lost in rounding have any mixture of their vectors, so a cut must take them all."""
+    values, vectors = spectrum.lowest(n_null, count)
+    owner, graph = spectrum.labels[abs(vectors[:, -1]).argmax()], spectrum.graph
+    floor = ROUNDING * (1 if spectrum.normalized else graph.degrees[spectrum.labels == owner].max())
+    has_more = count + len(spectrum.sizes) < graph.n_nodes
+    if values[-1] < floor and has_more and spectrum.lowest(0, count + 1)[0][-1] < floor:
+        raise ConvergenceError(
+            "Several cuts are too weak, beside the other weights, for float64 to tell which is the weakest. "
+            "Drop the weakest edges and take the components, or ask for more clusters."
+        )
+    return vectors

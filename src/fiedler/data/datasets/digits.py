@@ -20,4 +20,5 @@ def load() -> NodeData:
     for digit in range(10):
         rank[labels == digit] = generator.permutation(np.count_nonzero(labels == digit))
     train, test = rank < TRAIN_PER_CLASS, rank >= TRAIN_PER_CLASS + VAL_PER_CLASS
-    return NodeData(Graph(kneighbors_graph(pixels, NEIGHBORS)), pixels, labels, train, ~(train | test), test)
+    nearest = kneighbors_graph(pixels, NEIGHBORS)
+    return NodeData(Graph(nearest.maximum(nearest.T)), pixels, labels, train, ~(train | test), test)

@@ -141,7 +141,7 @@ def _read_across(table: Table, names: list[str], known: pa.Array) -> tuple[list[
             raise table[at].error(int(is_date.argmin()), "this is not a date, unlike the others. Remove the row.")
     times = [(names[at], as_strings(table[at].cells)) for at in sorted(others, key=lambda at: not are_times[at])]
     labels = times[0][1].tolist() if times else list(map(str, range(1, len(table) + 1)))
-    return [table[at] for at in nodes], rows[nodes], {"names": labels, "id_name": "id", "times": times}
+    return [table[int(at)] for at in nodes], rows[nodes], {"names": labels, "id_name": "id", "times": times}
 
 
 def _read_down(table: Table, known: pa.Array) -> tuple[list[Column], np.ndarray, dict]:

@@ -12,9 +12,9 @@ from ...data import Labelled, stratified_splits
 from ...kernels.blocks import stretches, zeros
 from ...models.auto import AutoSettings, portfolio, without_validation
 from ...models.registry import find
+from ..model_file import Arrays, Facts
 from ..models.model import Model, describe, kind_of, prefixed, rebuild, under
 from ..sources import Job, Nodes, Source
-from ..sources.preprocessing import Arrays, Facts
 from .explanation import explain
 from .race import Race, Trial, profile_of
 

@@ -165,11 +165,12 @@ def _constant(task: Task, data: Labelled, rows: np.ndarray, count: int) -> tuple
 
 def _baselines(model: Estimator, source: Source) -> dict[str, tuple[Estimator, Source]]:
     """The same procedure without the edges, or where that would mean nothing an MLP, and then the rivals."""
-    data, params = source.data, model.get_params() | {"model": model.model or model.model_}
+    data, params = source.data, model.get_params()
+    params["model"] = model.model or model.model_
     shared = {name: value for name, value in params.items() if name not in model.settings}
 
     def named(name: str) -> Estimator:
-        return model if name == model.model_ else type(model)(**shared | {"model": name})
+        return model if name == model.model_ else type(model)(**shared).set_params(model=name)
 
     baselines = {WITHOUT: (named("mlp"), source)} if data.has_features else {}
     is_plain = model.model_ not in ("mlp", "label-propagation") and not getattr(model.network_, "tied_to", None)
@@ -205,10 +206,8 @@ def _verdict(
         task.name, "loss"
     )
     interval = f" (95% interval: {-gain.high:+.0%} to {-gain.low:+.0%})" * (n_scored > 1)
-    finding = {True: "The graph helps", False: "The graph does not help"}.get(
-        helps,
-        f"These {n_scored:,} {unit}s cannot tell whether the graph helps",  # type: ignore[arg-type]
-    )
+    unsure = f"These {n_scored:,} {unit}s cannot tell whether the graph helps"
+    finding = {True: "The graph helps", False: "The graph does not help", None: unsure}[helps]
     return f"{loses * bool(beaten_by)}{finding}: it changes the {loss} of {user} by {-gain.mean:+.0%}{interval}."
 
 

@@ -45,14 +45,15 @@ def cross_validate(
     source, results = source_of(data), defaultdict(list)
     labelled = source.data
     rows = np.setdiff1d(np.flatnonzero(labelled.known), labelled.test)
+    codes = None
     if groups is not None:
         names = as_text(column_by_id(groups, labelled.ids, "groups", labelled.unit, complete=False))
         if len(names) != labelled.n_examples or "" in names.take(rows).unique().to_pylist():
             raise ValueError(f"groups needs a value for each {labelled.unit}, and no blank for one with a label.")
-        groups = names.dictionary_encode().indices.to_numpy()
-    for rest, test in _parts(labelled, rows, groups, check_count("folds", folds, least=2), random_state):
-        can_hold_out = len(rest if groups is None else np.unique(groups[rest])) >= VALIDATION_PARTS
-        train, val = _parts(labelled, rest, groups, VALIDATION_PARTS, random_state)[0] if can_hold_out else (rest, None)
+        codes = names.dictionary_encode().indices.to_numpy()
+    for rest, test in _parts(labelled, rows, codes, check_count("folds", folds, least=2), random_state):
+        can_hold_out = len(rest if codes is None else np.unique(codes[rest])) >= VALIDATION_PARTS
+        train, val = _parts(labelled, rest, codes, VALIDATION_PARTS, random_state)[0] if can_hold_out else (rest, None)
         fold, started = source.with_data(labelled.with_splits(train, val, test)), time.perf_counter()
         fitted = type(model)(**model.get_params()).fit(fold, sample_weight=sample_weight)
         results["fit_time"].append(time.perf_counter() - started)

@@ -13,7 +13,7 @@ from ...kernels.cores import requested_threads
 from ...kernels.forests import add_leaves
 from ...kernels.runtime import compiled, in_threads
 from ...models.trees import TreeSettings
-from ..sources.preprocessing import Arrays
+from ..model_file import Arrays
 from ..tasks import Classes, Task
 from ..training.loop import StopTraining
 from ..training.stopping import Record
@@ -83,7 +83,11 @@ class Forest:
         options |= {"feature_fraction": settings.column_share, "lambda_l2": 5.0, "max_bin": 127, "use_missing": False}
         options |= {"min_data_in_leaf": int(np.clip(len(training.columns) // 100, 2, 20)), "min_data_in_bin": 1}
         options |= {"seed": int(torch.randint(2**31, ())), "deterministic": True, "force_col_wise": True}
-        options |= {"num_threads": requested_threads() if training.columns.size > MIN_THREADED else 1, "feature_pre_filter": False, "bin_construct_sample_cnt": 20_000}
+        options |= {
+            "num_threads": requested_threads() if training.columns.size > MIN_THREADED else 1,
+            "feature_pre_filter": False,
+            "bin_construct_sample_cnt": 20_000,
+        }
         if not np.ptp(training.columns, axis=0).any():
             return cls._parsed("", start)
         rows = lightgbm.Dataset(training.columns, np.zeros(len(training.columns)), params=options)

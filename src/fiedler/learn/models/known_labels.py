@@ -8,8 +8,8 @@ import numpy as np
 from ...data import Labelled
 from ...graph import Graph
 from ...spectral import components
+from ..model_file import Arrays
 from ..sources import Job, Source
-from ..sources.preprocessing import Arrays
 from ..tasks import Task
 
 N_WITNESSES = 200

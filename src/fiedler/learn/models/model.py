@@ -9,8 +9,9 @@ from torch import nn
 
 from ...models.recipe import Settings
 from ...models.registry import find, recipe_for
+from ..model_file import Arrays, Facts
 from ..sources import Job, Source
-from ..sources.preprocessing import Arrays, Facts, Preprocessing
+from ..sources.preprocessing import Preprocessing
 from ..tasks import Task
 from ..training.stopping import Record
 
@@ -95,7 +96,7 @@ class Model(ABC):
     @classmethod
     def rebuild(cls, facts: Facts, arrays: Arrays, **shared: Any) -> Self:
         """The inverse of `describe`."""
-        return cls(**shared, **facts["fields"], **under("fields.", arrays))
+        return cls(**shared, **facts["fields"] | under("fields.", arrays))
 
     @classmethod
     def _own_fields(cls) -> list[str]:

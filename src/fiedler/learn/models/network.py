@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from ...kernels.blocks import reusing_blocks, stretches
 from ...models import GAT, GMNN, Trainable
 from ...models.registry import build_network, find
+from ..model_file import Arrays, Facts
 from ..sources import Batch, Batcher, Job, Nodes, Source
 from ..sources.labels_in import NodesWithLabels
-from ..sources.preprocessing import Arrays, Facts, Preprocessing
+from ..sources.preprocessing import Preprocessing
 from ..tasks import Classes, Task
 from ..training.consistency import ConsistentBatches
 from ..training.examples import as_inputs
@@ -104,7 +105,9 @@ class FittedNetwork(Model, stands_for=nn.Module):
             raise ValueError("Only gat has attention weights.")
         (batch,) = self._batches(source)
         edges, weights = self.network.attention(*as_inputs(batch.arguments, self.network))
-        return np.argsort(batch.places)[edges.numpy(force=True)], [layer.numpy(force=True) for layer in weights]
+        return np.argsort(np.asarray(batch.places))[edges.numpy(force=True)], [
+            layer.numpy(force=True) for layer in weights
+        ]
 
     def _batches(self, source: Source) -> Iterator[Batch]:
         return iter(self._batcher(source).batches(np.arange(source.data.n_examples)))
@@ -142,7 +145,9 @@ class FittedNetwork(Model, stands_for=nn.Module):
         state = {name: tensor.numpy(force=True) for name, tensor in self.network.state_dict().items()}
         graph = self.preprocessing.graph and self.preprocessing.weighted(self.preprocessing.graph)
         extras = self.network.graph_arrays(graph) if graph and isinstance(self.network, Trainable) else {}
-        return {}, prefixed("network.", state) | prefixed("known.", self.known.arrays() if self.known else {}) | extras
+        return {}, prefixed("network.", state) | prefixed("known.", self.known.arrays() if self.known else {}) | {
+            **extras
+        }
 
     @classmethod
     def rebuild(cls, facts: Facts, arrays: Arrays, **shared: Any) -> Self:

@@ -8,8 +8,8 @@ import numpy as np
 from ...graph.ids import hashes
 from ...models.label_propagation import PropagationSettings, propagate_labels
 from ...spectral import components
+from ..model_file import Arrays, Facts
 from ..sources import Job, Source
-from ..sources.preprocessing import Arrays, Facts
 from ..tasks import Classes, Numbers
 from ..tasks.classes import places_among
 from .known_labels import KnownLabels

@@ -12,8 +12,9 @@ from ...kernels.blocks import allocate, stretches, zeros
 from ...models import Optimization
 from ...models.trees import TreeSettings
 from ...spectral.positions import rough_eigenvectors
+from ..model_file import Arrays, Facts
 from ..sources import Job, Nodes, Source
-from ..sources.preprocessing import Arrays, Facts, Preprocessing
+from ..sources.preprocessing import Preprocessing
 from ..training.stopping import Record
 from .blending import member_weights
 from .forest import Forest, Table
@@ -160,7 +161,7 @@ class Trees(Model, stands_for=TreeSettings):
     @classmethod
     def rebuild(cls, facts: Facts, arrays: Arrays, **shared: Any) -> Self:
         forests = [Forest(**under(f"forests.{number}.", arrays)) for number in range(len(facts["stages"]))]
-        own = {"projection": arrays.get("projection"), "keys": arrays["keys"], "positions": arrays["positions"]}
+        own: Facts = {"projection": arrays.get("projection"), "keys": arrays["keys"], "positions": arrays["positions"]}
         known = KnownLabels.rebuild(under("known.", arrays))
         return cls(known=known, forests=forests, stages=facts["stages"], weights=facts["weights"], **own, **shared)
 

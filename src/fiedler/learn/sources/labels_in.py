@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse
 from torch import nn
 
 from ...data import NodeData
+from ...data.scaling import dense
 from ...models.recipe import Optimization
 from .nodes import Nodes
 from .preprocessing import Preprocessing
@@ -26,7 +26,7 @@ class NodesWithLabels(Nodes):
     def batcher(self, preprocessing: Preprocessing, network: nn.Module, recipe: Optimization) -> Batcher:
         n_nodes, width = self.data.n_examples, self.values.shape[1]
         own = preprocessing.transform(self.data) if preprocessing.has_features else np.empty((n_nodes, 0))
-        x = np.hstack([own.toarray() if scipy.sparse.issparse(own) else own, np.zeros((n_nodes, width))], dtype="f")
+        x = np.hstack([dense(own), np.zeros((n_nodes, width))], dtype="f")
         graph = preprocessing.weighted(self.data.graph)
 
         def batches(rows: np.ndarray) -> Iterator[Batch]:

@@ -1,7 +1,7 @@
 """From the features and the graph of any later data to what a model was trained on."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse
@@ -9,15 +9,14 @@ import scipy.sparse
 from ...data import FeatureEncoder, GraphData, Labelled
 from ...data.drift import warn_of_drift
 from ...data.features import checked_features
-from ...data.scaling import Features, FeatureScaler, compact, sampled_rows
+from ...data.scaling import Features, FeatureScaler, Scaling, compact, sampled_rows
 from ...data.tails import MAX_COLUMNS
 from ...graph import Graph
 from ...graph.ids import as_text, positions_in
 from ...kernels.blocks import allocate, stretches
 from ...models.recipe import Settings
+from ..model_file import Arrays, Facts
 
-Facts = dict[str, Any]  # JSON.
-Arrays = dict[str, np.ndarray]
 # A scaling is fitted on about this many values, which a store or a rank can hold too.
 SAMPLE_VALUES = 2**22
 
@@ -44,7 +43,8 @@ class Preprocessing:
     @classmethod
     def fit(cls, data: Labelled, recipe: Settings, sample: Features | None = None) -> Self:
         """What an encoder has made is already scaled, unless the recipe asks for more."""
-        binarize, method = getattr(recipe, "binarize", False), getattr(recipe, "feature_scaling", "none")
+        binarize = getattr(recipe, "binarize", False)
+        method: Scaling = getattr(recipe, "feature_scaling", "none")
         sample = _binarized(sampled_rows(data.features, SAMPLE_VALUES) if sample is None else sample, binarize)
         encoder, raw = data.encoder if data.has_features else None, data.raw_features
         scaler = FeatureScaler.fit(compact(sample), "none" if encoder is not None and method == "auto" else method)
@@ -65,7 +65,7 @@ class Preprocessing:
             return scaled
         if self.scaler.method == "none" and not self.binarize:
             return features
-        scaled = allocate(*features.shape, features.dtype)
+        scaled = allocate(len(features), self.n_features, features.dtype)
         for rows in stretches(len(scaled), 4 * scaled[:1].nbytes):
             scaled[rows] = self.scaler.transform(_binarized(features[rows], self.binarize))
         return scaled
@@ -96,9 +96,8 @@ class Preprocessing:
             return None
         order = positions_in(as_text(self.graph.nodes), as_text(given.nodes))
         if given.n_nodes != len(order) or (order < 0).any():
-            reason = (
-                "has weights for particular nodes of another graph" if self.has_features else "was fitted without features"
-            )
+            tied = "has weights for particular nodes of another graph"
+            reason = tied if self.has_features else "was fitted without features"
             raise ValueError(
                 f"This model {reason}, so it knows only its own nodes. If it was trained on the largest component, "
                 "give it only that. To score other nodes, fit trees, or gcn on data with features."

@@ -10,7 +10,7 @@ import torch
 _turn = threading.Lock()
 _held = threading.local()
 if hasattr(os, "register_at_fork"):  # A thread that held it does not exist in the child.
-    os.register_at_fork(after_in_child=lambda: _turn.locked() and not _has_turn() and _turn.release())
+    os.register_at_fork(after_in_child=lambda: _turn.release() if _turn.locked() and not _has_turn() else None)
 
 
 def _has_turn() -> bool:

@@ -113,7 +113,7 @@ class Share(Graph):
     def _adjacency(self) -> Any:
         raise ValueError("This needs the whole graph in one process's memory, so it cannot run on a rank's share.")
 
-    _nodes = _adjacency  # type: ignore[assignment]
+    _nodes = _adjacency
 
     @property
     def _rows(self) -> Rows:

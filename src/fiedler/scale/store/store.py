@@ -32,7 +32,7 @@ class Store(NodeData):
         self.path, graph, fact = path, _read_graph(path, contents), contents.fact
         n_nodes, self.n_features = graph.n_nodes, fact("n_features", int)
         self.has_features = self.n_features != 0
-        self.features = contents.array("features", "<f4", n_nodes, self.n_features) if self.has_features else None  # type: ignore[assignment]
+        self.features = contents.array("features", "<f4", n_nodes, self.n_features) if self.has_features else None
         self.encoder = (
             None if fact("encoder", dict, NoneType) is None else FeatureEncoder.from_dict(fact("encoder", dict))
         )

@@ -14,13 +14,14 @@ from ...kernels.placement import Constant, as_type, converted
 from ...kernels.tiles import CACHE_LINE_BYTES
 from ..errors import ConvergenceError
 from ..fourier import FourierBasis, full_basis
-from ..laplacians import eigenvalue_bound
+from ..laplacians import eigenvalue_bound, root_degrees
 from ..recurrence import Basis, chebyshev_basis, combine, expand, last, series
 from ..signals import check_count, check_number
 from . import chebyshev
 from .chebyshev import Responses
 
 DEFAULT_TOL = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-9}
+ROUNDING = 10 * np.finfo(np.float64).eps
 # A bank adds this many terms to its outputs in each pass over them.
 TERMS_PER_PASS = 8
 # Below this degree, padding the signals costs more than it saves.
@@ -48,6 +49,9 @@ def plan(
     if (tol is not None) + (degree is not None) + bool(exact) > 1:
         raise ValueError("Give at most one of tol, degree and exact=True.")
     if exact:
+        # The random walk's eigenvectors are divided by the roots of the degrees, and so are their rounding errors.
+        if laplacian == "random-walk" and np.ptp(np.log(root_degrees(graph))) > np.log(DEFAULT_TOL[dtype] / ROUNDING):
+            raise ConvergenceError("The degrees span too many orders of magnitude for the eigenbasis. Drop exact=True.")
         basis = full_basis(graph, laplacian)
         return _Exact(basis, responses(basis.eigenvalues))
     bound = eigenvalue_bound(graph, laplacian)
@@ -71,11 +75,13 @@ class _Exact(NamedTuple):
     gains: np.ndarray  # (n_nodes, n_filters)
 
     def analyze(self, block: Block) -> Block:
-        return beside(self.basis.inverse(self.basis.transform(to_host(block))[:, :, None] * self.gains[:, None]), block)
+        return beside(self.basis.inverse(self._transform(block)[:, :, None] * self.gains[:, None]), block)
 
     def synthesize(self, blocks: Block) -> Block:
-        spectrum = (self.basis.transform(to_host(blocks)) * self.gains[:, None]).sum(axis=2)
-        return beside(self.basis.inverse(spectrum), blocks)
+        return beside(self.basis.inverse((self._transform(blocks) * self.gains[:, None]).sum(axis=2)), blocks)
+
+    def _transform(self, block: Block) -> np.ndarray:
+        return self.basis.transform(to_host(block).astype(np.float64, copy=False))
 
 
 class _Polynomial(NamedTuple):
