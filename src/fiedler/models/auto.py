@@ -11,9 +11,7 @@ FEW_LABELS_SHARE, FEW_LABELS_PER_CLASS = 0.15, 30
 SMOOTH = 0.3
 # Up to this many features, depth is cheap, and is often all that there is to gain.
 FEW_FEATURES = 32
-# Above this much work for an epoch, about a quarter of a second, only the likeliest models are tried.
-LARGE = 10_000_000
-# Below this much, consistency training can afford four views.
+# Below this much work for a pass through a layer, consistency training can afford four views.
 SMALL = 500_000
 # A fixed prior on the weights is a penalty that falls with the number of labels.
 PRIOR = 0.4
@@ -68,89 +66,76 @@ class Profile(NamedTuple):
     def is_heterophilous(self) -> bool:
         return self.smoothness is not None and self.smoothness < SMOOTH
 
-    @property
-    def is_large(self) -> bool:
-        return self.work > LARGE
-
 
 class Candidate(NamedTuple):
-    """It is tried only if those that it comes `after` have, so far, at least the weight that it `needs`."""
+    """One that comes `after` another is tried only if that has earned a good share of the weight so far."""
 
-    key: str
     description: str
     model: str
     settings: dict[str, Any]
-    after: tuple[str, ...] | None = None
-    needs: float = 0.0
+    after: "Candidate | None" = None
 
     @property
     def is_portable(self) -> bool:
         """Whether it can score a graph without labels."""
-        return self.model != "label-propagation"
+        return self.model != "label-propagation" and not self.settings.get("label_input")
 
     @property
     def is_network(self) -> bool:
-        return self.is_portable and self.model != "trees"
+        return self.model not in ("label-propagation", "trees")
 
 
-SPREADING = Candidate("spreading", "label propagation", "label-propagation", {"tol": 1e-4})
-TREES = Candidate("trees", "boosted trees on filtered features", "trees", {})
+SPREADING = Candidate("label propagation", "label-propagation", {"tol": 1e-4})
+TREES = Candidate("boosted trees on filtered features", "trees", {})
 
 
 def without_validation(profile: Profile) -> list[Candidate]:
     """With too few labels to check anything by, the published recipe is the safest. The first gets all the weight."""
     if profile.n_features:
-        return [Candidate("gcn", "a GCN", "gcn", {})]
+        return [Candidate("a GCN", "gcn", {})]
     return [SPREADING, TREES] if profile.in_memory else [TREES]
 
 
 def portfolio(profile: Profile) -> list[Candidate]:
-    """The likeliest first: it sets the pace that the others must keep, and gets the first of a time budget."""
-    is_narrow = 0 < profile.n_features <= FEW_FEATURES or not profile.n_classes
-    shared: dict[str, Any] = {"hidden": 64, "bias": True, "decay_on": "all", "dropout": 0.1 if is_narrow else 0.5}
-    shared |= {"weight_decay": min(PRIOR / profile.n_labels, 3e-3)}
-    shared |= {"stopping": "accuracy-patience", "patience": 80, "max_epochs": 400}
+    """The cheapest first. They set the loss that a costly network must be on course to beat."""
+    if not profile.in_memory:  # Only this network trains in mini-batches there.
+        return [TREES, Candidate("an MLP with a learned filter", "polynomial", {})][: 1 + bool(profile.n_features)]
+    is_narrow = profile.n_features <= FEW_FEATURES
+    dropout = 0.1 if is_narrow or not profile.n_classes else 0.5
+    shared: dict[str, Any] = {"hidden": 64, "bias": True, "decay_on": "all", "dropout": dropout}
+    shared |= {"weight_decay": min(PRIOR / profile.n_labels, 3e-3), "patience": 80, "max_epochs": 400}
+    shared |= {"stopping": "loss-patience" if is_narrow or profile.judges_by_loss else "accuracy-patience"}
     shared |= {"feature_scaling": "unit" if profile.has_word_counts else "auto"}
 
-    def network(description: str, model: str, **changes: Any) -> Candidate:
-        return Candidate(description, description, model, shared | changes)
+    def network(description: str, model: str, after: Candidate | None = None, **changes: Any) -> Candidate:
+        return Candidate(description, model, shared | changes, after)
 
-    consistent: dict[str, Any] = {}
-    if profile.has_few_labels and profile.n_classes:
+    mlp = network("an MLP that ignores the graph", "mlp")
+    if not profile.n_edges:
+        return [TREES, mlp] if profile.n_features else [TREES]
+    residual: dict[str, Any] = {"propagation": "first-order", "residual": True}
+    depth: dict[str, Any] = {"layers": 6, "hidden": 32, "lr": 0.02, "max_epochs": 500, "label_input": 0.5}
+    deep = network("a residual GCN that also sees its neighbours' labels", "gcn", **residual, **depth)
+    if not profile.n_features or (is_narrow and not profile.has_few_labels):
+        return [SPREADING, TREES, deep]
+
+    apart = network("a GCN that weighs a node apart from its neighbours", "gcn", propagation="first-order")
+    if profile.is_heterophilous or not profile.has_few_labels:
+        deeper = network("a residual GCN", "gcn", apart, **residual, layers=3)
+        # The neighbours' labels are weak evidence, which is easily overfitted.
+        patient = {"weight_decay": min(3 * PRIOR / profile.n_labels, 3e-3), "stopping": "loss-patience"}
+        gcn = network("a GCN", "gcn", None, **patient)
+        return [TREES, apart, gcn, mlp, deeper] if profile.is_heterophilous else [SPREADING, TREES, apart, deeper]
+
+    consistent: dict[str, Any] = {"consistency": 0.0}
+    if profile.n_classes:
         consistent = {"consistency": 2.0, "views": 4 if profile.work < SMALL else 2}
         consistent |= {"stopping": "loss-patience", "patience": 150, "max_epochs": 600}
-    suffix = ", with consistency training" if consistent else ""
-    smoothing = {"variant": "grand", "hidden": 32, "consistency": 0.0} | consistent
-    near = network(f"an MLP on features smoothed over 5 hops{suffix}", "polynomial", **smoothing, degree=5)
-    far = network(f"an MLP on features smoothed over 8 hops{suffix}", "polynomial", **smoothing, degree=8)
+    # With few labels, which words occur is often steadier than their weights.
+    consistent["binarize"], suffix = profile.has_word_counts, ", with consistency training" * bool(profile.n_classes)
+    smoothing: dict[str, Any] = {"variant": "grand", "hidden": 32, "degree": 5, "dropout": 0.1 if is_narrow else 0.6}
+    smooth = network(f"an MLP on features smoothed over 5 hops{suffix}", "polynomial", **smoothing, **consistent)
     steady = network(f"a GCN with heavy dropout{suffix}", "gcn", **consistent, dropout=0.3 if is_narrow else 0.8)
-    if not is_narrow:
-        near.settings["dropout"] = 0.6
-    # With few labels, which words occur is often steadier than their weights. The other models keep those.
-    near.settings["binarize"] = steady.settings["binarize"] = profile.has_word_counts
-    patient: dict[str, Any] = {}
-    if (
-        profile.is_heterophilous and not is_narrow
-    ):  # The neighbours' labels are weak evidence, which is easily overfitted.
-        patient = {
-            "weight_decay": min(3 * PRIOR / profile.n_labels, 3e-3),
-            "stopping": "loss-patience",
-            "patience": 150,
-        }
-    gcn = network("a GCN", "gcn", **patient)
-    apart = network("a GCN that weighs a node apart from its neighbours", "gcn", propagation="first-order")
-    others = network("a GCN that sees only a node's neighbours", "gcn", propagation="neighbors-only", **patient)
-    learned = network("an MLP with a learned filter", "polynomial", filter_dropout=shared["dropout"])
-    mlp = network("an MLP that ignores the graph", "mlp")
-    depth: dict[str, Any] = {"layers": 8, "hidden": 32, "dropout": 0.2, "patience": 250, "max_epochs": 1200}
-    depth = depth if is_narrow and not profile.has_few_labels and not profile.is_large else {"layers": 3}
-    depth |= {"propagation": "first-order", "residual": True}
-    deep = network(f"a residual GCN of {depth['layers']} layers", "gcn", **depth)
-
-    if profile.is_heterophilous:
-        order = [deep, apart, others, gcn, learned, mlp] if is_narrow else [apart, others, deep, gcn, learned, mlp]
-    elif profile.has_few_labels:
-        order = [near, far, steady, SPREADING, gcn, learned, apart, mlp]
-    else:
-        order = [deep, apart, SPREADING, learned, gcn] if is_narrow else [apart, deep, SPREADING, learned, gcn]
-    return [TREES, *(order[:2] if profile.is_large else order)]
+    # A few labels are too few for trees to find which of many words matter.
+    cheap = [SPREADING] if profile.has_word_counts else [SPREADING, TREES]
+    return [*cheap, smooth, steady, *([apart, mlp] if is_narrow or profile.smoothness is None else [])]

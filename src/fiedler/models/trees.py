@@ -9,14 +9,15 @@ from .recipe import Settings
 class TreeSettings(Settings):
     """Each round adds, at the rate `lr`, a tree of up to `leaves` leaves on a `column_share` of the columns.
 
-    Boosting stops after `patience` rounds without a lower validation loss. `n_eigenvectors=None` does without position.
+    Boosting stops after `patience` rounds without a lower validation loss. By default those two are 0.05 and 30, or
+    0.1 and 15 where each round needs a tree for each of several classes. `n_eigenvectors=None` does without position.
     """
 
-    lr: float = 0.05
+    lr: float | None = None
     leaves: int = 15
     column_share: float = 0.3
     max_epochs: int = 1000
-    patience: int = 30
+    patience: int | None = None
     n_eigenvectors: int | None = 32
 
     typical_epochs = 500

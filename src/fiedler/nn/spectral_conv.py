@@ -90,7 +90,7 @@ class SpectralConv(Layer):
     ) -> Tensor:
         x = accept(x, self.filter.transpose(1, 2)) if self.form == "free" else self.lin.accept(x)
         if isinstance(edge_index, GraphBatch):
-            edge_index, batch = edge_index.graph, edge_index.labels
+            batch, edge_index = edge_index.labels, edge_index.graph
         graph = undirected(x, edge_index, edge_weight)
         if batch is None:
             return self._filtered(x, modes_of(graph, self.k, x.dtype))

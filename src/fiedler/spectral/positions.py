@@ -13,6 +13,8 @@ from ..kernels.devices import Block
 from .recurrence import chebyshev_basis, expand, last
 
 ROUNDS, DEGREE, SPARE_COLUMNS = 4, 6, 16
+# The offset of the degrees, as a share of their mean.
+REGULARIZATION = 0.1
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ def rough_eigenvectors(graph: Graph, k: int) -> np.ndarray:
 
     Each row is divided by the root of its degree, so that neighbours lie close whatever their degrees.
     """
-    n_nodes, offset = graph.n_nodes, float(graph.degrees.mean())
+    n_nodes, offset = graph.n_nodes, REGULARIZATION * float(graph.degrees.mean())
     operator, width = graph.operator(Regularized(offset), np.float32), min(k + SPARE_COLUMNS, n_nodes)
     block, generator, low = allocate(n_nodes, width, np.dtype(np.float32)), np.random.default_rng(0), 0.0
     for rows in stretches(n_nodes, 4 * width):

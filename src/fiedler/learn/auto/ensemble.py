@@ -32,7 +32,7 @@ class Member(NamedTuple):
 
 @dataclass(kw_only=True)
 class Ensemble(Model, stands_for=AutoSettings):
-    """The first member leads: it can score any graph, and answers for embeddings and for the history."""
+    """The first member leads: it answers for embeddings and for the history."""
 
     members: list[Member]
     temperature: float
@@ -51,12 +51,12 @@ class Ensemble(Model, stands_for=AutoSettings):
         started, budget = time.monotonic(), math.inf if job.recipe.time_budget is None else job.recipe.time_budget
         profile, data = profile_of(job), _with_validation(job.data)
         share = RACE_SHARE if data is job.data else RACE_SHARE_BEFORE_REFIT
-        race = Race(replace(job, source=job.source.with_data(data)), started + share * budget)
+        race = Race(replace(job, source=job.source.with_data(data)), started + share * budget, profile.work)
         if len(data.val):
-            trials = race.run(portfolio(profile), job.recipe.max_models, profile.work)
+            trials = race.run(portfolio(profile), job.recipe.max_models)
         else:
-            jobs = {one.key: (one, race.job_for(one, job, started + budget)) for one in without_validation(profile)}
-            trials = [Trial(one, [kind_of(own.model).train(own)], [1.0]) for one, own in jobs.values()]
+            jobs = [(one, race.job_for(one, job, started + budget)) for one in without_validation(profile)]
+            trials = [Trial(one, [kind_of(own.model).train(own)], [1.0]) for one, own in jobs]
             trials[0].weight = 1.0
         temperature, score = race.calibrate(trials) if len(data.val) else (1.0, None)
         kept = _kept(trials)
@@ -66,10 +66,8 @@ class Ensemble(Model, stands_for=AutoSettings):
             for trial in kept
             for model, own in zip(trial.models, trial.temperatures, strict=True)
         ]
-        summaries, metric = (
-            [trial.summary() for trial in trials],
-            race.score(trials[0].output)[0] if len(data.val) else "",
-        )
+        summaries = [trial.summary() for trial in trials]
+        metric = race.score(trials[0].output)[0] if len(data.val) else ""
         text = explain(profile, summaries, metric, score, len(data.val), retrained, race.was_hurried)
         parts: Facts = {"members": members, "temperature": temperature, "trials": summaries, "explanation": text}
         return cls.of(job, history=members[0].model.history, **parts)
@@ -90,21 +88,23 @@ class Ensemble(Model, stands_for=AutoSettings):
             member.model.move(device)
 
     def outputs(self, source: Source) -> np.ndarray:
-        """Label propagation knows nothing of a component without labels. Where no member does, the leader scores."""
+        """Some models know nothing of a component without labels. If all are such, one without a weight scores it."""
         members, n_nodes = [member for member in self.members if member.weight], source.data.n_examples
         weights = [member.weight * member.model.informed(source) for member in members]
         if not all(weight.any() for weight in weights):
-            message = "This graph lacks the labelled nodes that the model's label propagation relies on"
+            message = "This graph lacks the labelled nodes that part of the model relies on"
             warnings.warn(f"{message}, so only its other models score it. Expect less accuracy.", stacklevel=3)
         if (unscored := sum(weights, np.zeros(n_nodes)) == 0).any():
-            members, weights = [*members, self.members[0]], [*weights, unscored]
+            spare = next((one for one in self.members if one.model.informed(source).all()), self.members[0])
+            members, weights = [*members, spare], [*weights, unscored]
         with source.data.graph.workspace():
             total, sums = zeros(n_nodes, self.task.n_outputs, np.dtype(np.float64)), np.sum(weights, axis=0)
             parts = list(stretches(n_nodes, 4 * total[:1].nbytes))
             for (model, _, temperature), weight in zip(members, weights, strict=True):
-                outputs = model.outputs(source) if weight.any() else None
-                for rows in () if outputs is None else parts:
-                    total[rows] += (weight[rows] / sums[rows])[:, None] * self.task.tempered(outputs[rows], temperature)  # type: ignore[index]
+                if weight.any():
+                    outputs, shares = model.outputs(source), (weight / sums)[:, None]
+                    for rows in parts:
+                        total[rows] += shares[rows] * self.task.tempered(outputs[rows], temperature)
             for rows in parts:
                 total[rows] = self.task.tempered(total[rows], self.temperature)
         return total
@@ -148,7 +148,7 @@ def _with_validation(data: Labelled) -> Labelled:
 
 
 def _kept(trials: list[Trial]) -> list[Trial]:
-    """Those with a weight, after the leader. That is kept even without one, and is a network if any was tried."""
-    portable = [trial for trial in trials if trial.candidate.is_portable]
-    leader = max(portable, key=lambda trial: (trial.candidate.is_network, trial.weight, trial.scores))
-    return [leader, *(trial for trial in trials if trial.weight and trial is not leader)]
+    """The leader, which is a network if any was tried, then those with a weight, and one that can score any graph."""
+    leader = max(trials, key=lambda one: (one.candidate.is_network, one.candidate.is_portable, one.weight, one.scores))
+    spare = max(trials, key=lambda one: (one.candidate.is_portable, one.weight, one is leader))
+    return [leader, *(one for one in trials if (one.weight or one is spare) and one is not leader)]

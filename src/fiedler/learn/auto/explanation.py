@@ -15,7 +15,7 @@ def explain(
     hurried: bool,
 ) -> str:
     """`score` is None if nothing was compared, and `retrained` is None if no labels were held out."""
-    sentences = [_findings(profile), *([] if score is None else [_plan(profile)])]
+    sentences = [_findings(profile)]
     sentences += _choice(profile, trials, metric, score, n_val)
     if retrained is not None:
         then = "the choice was then trained" if retrained else "there was no time to train all of the choice"
@@ -33,17 +33,6 @@ def _findings(profile: Profile) -> str:
         found = "neighbours often differ" if profile.is_heterophilous else "neighbours tend to be alike"
         found += f" ({profile.smoothness:.2f}, where 0 is chance and 1 is always alike)"
     return f"{labels}, and {found}."
-
-
-def _plan(profile: Profile) -> str:
-    if profile.is_heterophilous:
-        plan = "models that can keep a node apart from its neighbours"
-    elif profile.has_few_labels:
-        plan = "models that smooth over many hops"
-    else:
-        plan = "models with enough weights to use that share of labels"
-    size = " The graph is large, so it tried only the likeliest." if profile.is_large else ""
-    return f"So auto began with {plan}.{size}"
 
 
 def _choice(profile: Profile, trials: list[dict[str, Any]], metric: str, score: float | None, n_val: int) -> list[str]:
@@ -66,8 +55,8 @@ def _choice(profile: Profile, trials: list[dict[str, Any]], metric: str, score: 
 
     chosen = sorted((trial for trial in trials if trial["weight"]), key=lambda trial: -trial["weight"])
     others = [trial for trial in trials if not trial["weight"]]
-    n_dropped = sum(trial["dropped"] for trial in trials)
-    verb, measure = "chose" if len(chosen) == 1 else "averages", "log-loss" if profile.n_classes else "error"
+    n_dropped = sum(trial["dropped"] for trial in others)
+    verb, measure = "chose" if len(chosen) == 1 else "averages", "log-loss" if profile.n_classes else "loss"
     sentences = [f"It {verb} {listed(chosen)}."]
     if others:
         early = f", and stopped {n_dropped} of them early" if n_dropped else ""

@@ -17,10 +17,15 @@ from ..sources import Job, Nodes
 from ..training.loop import StopTraining
 from ..training.stopping import Record
 
-# After this many epochs, a model that trails the best at the same epoch by this much beyond the noise is dropped.
-GRACE_EPOCHS, MARGIN = 50, 0.01
-# The work, in the profile's units, that further seeds may take: about half a minute on one core.
-REPEAT_WORK = 5e9
+# Work is in the profile's units, of which a core does some 200 million in a second. A network has this much, and this
+# many epochs, to get on course to beat the best so far.
+GRACE_WORK, GRACE_EPOCHS = 8e8, 50
+# Its course is this many times what it gained in the second half of its epochs.
+OPTIMISM = 1.5
+# The most work for any one network, and for all further seeds.
+MAX_WORK, REPEAT_WORK = 1e11, 3e9
+# The weight that makes a candidate's costlier successor worth trying.
+PROMISING = 0.3
 
 
 def profile_of(job: Job) -> Profile:
@@ -52,6 +57,7 @@ class Trial:
     temperatures: list[float] = field(default_factory=list)
     outputs: list[np.ndarray] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
+    least_loss: float = math.inf  # Before calibration.
     dropped: bool = False
     weight: float = 0.0
 
@@ -71,64 +77,70 @@ class Trial:
 class Race:
     """Trains candidates one after another, and stops those that fall behind or overrun the time."""
 
-    def __init__(self, job: Job, deadline: float) -> None:
-        self.job, self.deadline, self.epochs, self.was_hurried = job, deadline, 0, False
+    def __init__(self, job: Job, deadline: float, work: int) -> None:
+        """`work` is that of a pass through a layer."""
+        self.job, self.deadline, self.work, self.epochs, self.was_hurried = job, deadline, work, 0, False
         _, self.targets, self.weights = job.labelled(job.data.val)
-        self._pace = np.full(1, -np.inf)  # The best validation score of any network by each epoch.
+        self.trials: list[Trial] = []
 
-    def run(self, candidates: list[Candidate], most: int, work: int) -> list[Trial]:
-        """The trials, weighted so that they hold at most `most` models between them. `work` is the profile's."""
-        trials: dict[str, Trial] = {}
+    def run(self, candidates: list[Candidate], most: int) -> list[Trial]:
+        """The trials, weighted so that they hold at most `most` models between them."""
         failure = None
         for place, candidate in enumerate(candidates):
-            if any(trial.candidate.is_portable for trial in trials.values()) and not self._has_time(self.deadline):
-                break
-            if not self._is_promising(candidate, trials):
+            if self._has_portable() and not (self._is_worth_trying(candidate) and self._has_time(self.deadline)):
                 continue
             try:
-                trials[candidate.key] = self._extend(Trial(candidate), 1 / min(len(candidates) - place, 2))
+                self.trials.append(self._extend(Trial(candidate), 1 / min(len(candidates) - place, 2)))
             except FloatingPointError as error:
                 failure = error
-        if failure and not any(trial.candidate.is_portable for trial in trials.values()):
+        if failure and not self._has_portable():
             raise failure
-        self._weigh([*trials.values()], most)
-        self._repeat([trial for trial in trials.values() if trial.weight], most, REPEAT_WORK / work)
-        return [*trials.values()]
+        self._weigh(most)
+        self._repeat([trial for trial in self.trials if trial.weight], most)
+        return self.trials
 
-    def _is_promising(self, candidate: Candidate, trials: dict[str, Trial]) -> bool:
-        """A costly candidate is tried only if the cheaper one that it builds on has earned its share of the weight."""
-        if candidate.after is None or not trials:
+    def _has_portable(self) -> bool:
+        return any(trial.candidate.is_portable for trial in self.trials)
+
+    def _is_worth_trying(self, candidate: Candidate) -> bool:
+        if self.job.data.graph.in_memory and GRACE_EPOCHS * self._epoch_work(candidate) > MAX_WORK:
+            return False
+        if candidate.after is None:
             return True
-        self._weigh([*trials.values()], len(trials))
-        return sum(trials[key].weight for key in candidate.after if key in trials) >= candidate.needs
+        self._weigh(len(self.trials))
+        return any(trial.candidate is candidate.after and trial.weight >= PROMISING for trial in self.trials)
 
-    def _repeat(self, chosen: list[Trial], most: int, passes: float) -> None:
-        """Train further seeds, within this many passes through a layer. They go to the weight as seats go to votes."""
-        networks = [trial for trial in chosen if trial.candidate.is_network]
+    def _epoch_work(self, candidate: Candidate) -> float:
+        views = candidate.settings["views"] if candidate.settings.get("consistency") else 1
+        return candidate.is_network * self.work * candidate.settings.get("layers", 2) * views
+
+    def _repeat(self, chosen: list[Trial], most: int) -> None:
+        """Train further seeds. They go to the weight as seats go to votes."""
+        networks, spent = [trial for trial in chosen if trial.candidate.is_network and not trial.dropped], 0.0
         while networks and sum(len(trial.models) for trial in chosen) < most and self._has_time(self.deadline):
             best = max(networks, key=lambda trial: trial.weight / len(trial.models))
-            recipe, epochs = best.models[0].recipe, len(best.models[0].history)
-            passes -= epochs * recipe.layers * (recipe.views if recipe.consistency else 1)
-            if passes < 0 or best.weight / len(best.models) < 1.5 / most:
+            spent += len(best.models[0].history) * self._epoch_work(best.candidate)
+            if spent > REPEAT_WORK or best.weight / len(best.models) < 1.5 / most:
                 return
             self._extend(best, 1.0)
             if not self._has_time(self.deadline):
                 best.forget_last()  # It was cut short, and would only dilute the others.
 
     def job_for(self, candidate: Candidate, job: Job, end: float, trial: Trial | None = None) -> Job:
-        """It trains until `end` at the latest. Given its trial, a network is dropped if it falls behind."""
-        curve, key = [-math.inf], f"val_{job.task.progress}"
+        """It trains until `end` at the latest. Given its trial, a network is dropped if it does not repay its work."""
+        losses, work = [math.inf], self._epoch_work(candidate) * job.data.graph.in_memory
+        to_beat = min((other.least_loss for other in self.trials), default=math.inf)
 
         def watch(record: Record) -> None:
             self.epochs += 1
             if job.on_epoch:
                 job.on_epoch(record | {"epoch": self.epochs})
-            if key in record:
-                curve.append(max(curve[-1], record[key]))
-                if trial and self._trails(curve):
-                    trial.dropped = True
+            if trial and "val_loss" in record:
+                losses.append(min(losses[-1], record["val_loss"]))
+                course = losses[-1] - OPTIMISM * (losses[len(losses) // 2] - losses[-1])
+                trial.dropped = len(losses) > GRACE_EPOCHS and len(losses) * work > GRACE_WORK and course > to_beat
+                if trial.dropped or len(losses) * work > MAX_WORK:
                     raise StopTraining
-                self._keep_pace(curve)
             if not self._has_time(end):
                 raise StopTraining
 
@@ -162,6 +174,7 @@ class Race:
         model = kind_of(job.model).train(job)
         output = model.outputs(job.source)[job.data.val]
         temperature = blending.fit_temperature(task, self.targets, output, self.weights)
+        trial.least_loss = float(np.average(task.errors(self.targets, output), weights=self.weights))
         trial.models.append(model)
         trial.temperatures.append(temperature)
         trial.outputs.append(task.tempered(output, temperature))
@@ -174,19 +187,10 @@ class Race:
         name = self.job.task.headline if self.job.task.headline in scores else next(iter(scores))
         return name, scores[name]
 
-    def _keep_pace(self, curve: list[float]) -> None:
-        self._pace = np.pad(self._pace, (0, max(len(curve) - len(self._pace), 0)), "edge")
-        self._pace[len(curve) - 1 :] = np.maximum(self._pace[len(curve) - 1 :], curve[-1])
-
-    def _trails(self, curve: list[float]) -> bool:
-        best = self._pace[min(len(curve), len(self._pace)) - 1]
-        noise = math.sqrt(max(best * (1 - best), 0.05) / len(self.targets)) if best > -math.inf else 0.0
-        return len(curve) > GRACE_EPOCHS and curve[-1] < best - MARGIN - 2 * noise
-
-    def _weigh(self, trials: list[Trial], most: int) -> None:
-        running = [trial for trial in trials if not trial.dropped]
-        weights = blending.member_weights(self.job.task, self.targets, [t.output for t in running], most, self.weights)
-        for trial, weight in zip(running, weights.tolist(), strict=True):
+    def _weigh(self, most: int) -> None:
+        outputs = [trial.output for trial in self.trials]
+        weights = blending.member_weights(self.job.task, self.targets, outputs, most, self.weights)
+        for trial, weight in zip(self.trials, weights.tolist(), strict=True):
             trial.weight = weight
 
     def _has_time(self, end: float) -> bool:

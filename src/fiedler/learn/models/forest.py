@@ -1,7 +1,6 @@
 """Boosted trees for any task. LightGBM grows them, and they are kept as arrays, which load quickly and safely."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -9,19 +8,16 @@ import numpy as np
 import torch
 
 from ...kernels.blocks import stretches
-from ...kernels.cores import requested_threads
 from ...kernels.forests import add_leaves
 from ...kernels.runtime import compiled, in_threads
 from ...models.trees import TreeSettings
 from ..model_file import Arrays
 from ..tasks import Classes, Task
-from ..training.loop import StopTraining
 from ..training.stopping import Record
 
-# Without examples to stop by, boosting runs until the rates of its rounds add up to this.
-BLIND_PROGRESS = 8.0
-# With fewer values, threads gain little, and stall badly if a core is busy.
-MIN_THREADED = 2**21
+# Without examples to stop by, boosting runs until the rates of its rounds add up to the first. With them, it stops once
+# they add up to the second since the loss last fell by the share `MIN_GAIN`.
+BLIND_PROGRESS, PATIENT_PROGRESS, MIN_GAIN = 8.0, 1.5, 1e-3
 
 
 class Table(NamedTuple):
@@ -63,70 +59,7 @@ class Forest:
         return task.finish(_widened(torch.from_numpy(scores).float(), task)).numpy()
 
     @classmethod
-    def grow(
-        cls,
-        task: Task,
-        settings: TreeSettings,
-        training: Table,
-        validation: Table | None,
-        on_round: Callable[[Record], None],
-        n_rounds: int | None = None,
-        is_random: bool = False,
-    ) -> Self:
-        """`is_random` draws each split's threshold (Geurts et al., 2006), which gives a smoother function."""
-        import lightgbm  # It takes over a second, and predicting does not need it.
-
-        start = task.start()
-        start = start[1:] - start[0] if _is_binary(task) else start
-        options = {"objective": "none", "metric": "none", "num_class": len(start), "verbosity": -1}
-        options |= {"learning_rate": settings.lr, "num_leaves": settings.leaves, "extra_trees": is_random}
-        options |= {"feature_fraction": settings.column_share, "lambda_l2": 5.0, "max_bin": 127, "use_missing": False}
-        options |= {"min_data_in_leaf": int(np.clip(len(training.columns) // 100, 2, 20)), "min_data_in_bin": 1}
-        options |= {"seed": int(torch.randint(2**31, ())), "deterministic": True, "force_col_wise": True}
-        options |= {
-            "num_threads": requested_threads() if training.columns.size > MIN_THREADED else 1,
-            "feature_pre_filter": False,
-            "bin_construct_sample_cnt": 20_000,
-        }
-        if not np.ptp(training.columns, axis=0).any():
-            return cls._parsed("", start)
-        rows = lightgbm.Dataset(training.columns, np.zeros(len(training.columns)), params=options)
-        booster, record = lightgbm.Booster(options, rows), Record()
-        if validation:
-            booster.add_valid(rows.create_valid(validation.columns, np.zeros(len(validation.columns))), "val")
-
-        def loss_of(raw: np.ndarray, table: Table, split: str) -> tuple[torch.Tensor, ...]:
-            scores = torch.from_numpy(raw.reshape(len(table.columns), -1) + start).requires_grad_(split == "train")
-            weights = scores.new_ones(len(scores)) if table.weights is None else torch.from_numpy(table.weights)
-            total = task.losses(_widened(scores, task), torch.from_numpy(table.targets)) @ weights
-            record[f"{split}_loss"] = total.item() / len(scores)
-            return total, scores, weights
-
-        def derivatives(raw: np.ndarray, _: object) -> tuple[np.ndarray, np.ndarray]:
-            total, scores, weights = loss_of(raw, training, "train")
-            curvature = task.curvature(_widened(scores.detach(), task))[:, -len(start) :] * weights[:, None]
-            return torch.autograd.grad(total, scores)[0].numpy().squeeze(), curvature.numpy().squeeze()
-
-        def judge(raw: np.ndarray, _: object) -> tuple[str, float, bool]:
-            loss_of(raw, validation or training, "val")
-            return "loss", record["val_loss"], False
-
-        best, least = 0, np.inf
-        most = n_rounds or min(settings.max_epochs, np.inf if validation else round(BLIND_PROGRESS / settings.lr))
-        for done in range(1, int(most) + 1):
-            booster.update(fobj=derivatives)
-            loss = booster.eval_valid(judge)[0][2] if validation else -done
-            best, least = (done, loss) if loss < least else (best, least)
-            try:
-                on_round(dict(record))
-            except StopTraining:
-                break
-            if done - best >= settings.patience:
-                break
-        return cls._parsed(booster.model_to_string(best), start)
-
-    @classmethod
-    def _parsed(cls, text: str, start: np.ndarray) -> Self:
+    def parsed(cls, text: str, start: np.ndarray) -> Self:
         """LightGBM numbers the splits and the leaves within each tree, and has a line for each of their properties."""
         names = "split_feature", "left_child", "right_child", "threshold", "leaf_value"
         lines = [[line.split() for line in re.findall(f"(?m)^{name}=(.*)$", text)] for name in names]
@@ -142,6 +75,72 @@ class Forest:
 
     def arrays(self) -> Arrays:
         return dict(vars(self))
+
+
+class Booster:
+    """A forest that is still growing. Each has one thread, and several can grow at once."""
+
+    def __init__(
+        self, task: Task, settings: TreeSettings, training: Table, validation: Table, is_random: bool, most: int | None
+    ) -> None:
+        """`is_random` draws each split's threshold (Geurts et al., 2006), which gives a smoother function.
+
+        It grows for `most` rounds, or until the validation examples, if there are any, say to stop.
+        """
+        import lightgbm  # It takes over a second, and predicting does not need it.
+
+        self.task, self.tables, self.record = task, {"train": training, "val": validation}, Record()
+        self.start = task.start()[1:] - task.start()[0] if _is_binary(task) else task.start()
+        rate = settings.lr or (0.05 if len(self.start) == 1 else 0.1)
+        blind = settings.max_epochs if len(validation.columns) else round(BLIND_PROGRESS / rate)
+        self.most = (most or min(settings.max_epochs, blind)) if np.ptp(training.columns, axis=0).any() else 0
+        self.patience, self.done, self.best, self.least = settings.patience or PATIENT_PROGRESS / rate, 0, 0, np.inf
+        options = {"objective": "none", "metric": "none", "num_class": len(self.start), "verbosity": -1}
+        options |= {"learning_rate": rate, "num_leaves": settings.leaves, "extra_trees": is_random}
+        options |= {"feature_fraction": settings.column_share, "lambda_l2": 5.0, "use_missing": False}
+        options |= {"max_bin": 127 if len(self.start) == 1 else 63, "bin_construct_sample_cnt": 20_000}
+        options |= {"min_data_in_leaf": int(np.clip(len(training.columns) // 100, 2, 20)), "min_data_in_bin": 1}
+        options |= {"seed": int(torch.randint(2**31, ())), "deterministic": True, "force_col_wise": True}
+        options |= {"num_threads": 1, "feature_pre_filter": False}
+        if self.most:
+            rows = lightgbm.Dataset(training.columns, np.zeros(len(training.columns)), params=options)
+            self._booster = lightgbm.Booster(options, rows)
+            if len(held := validation.columns):
+                self._booster.add_valid(rows.create_valid(held, np.zeros(len(held)), params=options), "val")
+
+    @property
+    def is_growing(self) -> bool:
+        return self.done < self.most and self.done - self.best < self.patience
+
+    def grow(self, rounds: int) -> None:
+        import lightgbm
+
+        # LightGBM has a level of logging for each thread, and only this sets it without disturbing a booster.
+        lightgbm.Dataset(np.zeros((1, 1)), params={"verbosity": -1, "num_threads": 1}).construct()
+        for _ in range(rounds):
+            if not self.is_growing:
+                return
+            self._booster.update(fobj=self._derivatives)
+            self._booster.eval_valid(lambda raw, _: ("loss", self._loss(raw, "val")[0].item(), False))
+            self.done, loss = self.done + 1, self.record.get("val_loss", np.nan)
+            if not loss > self.least - MIN_GAIN * abs(loss):
+                self.best, self.least = self.done, loss
+
+    def forest(self) -> Forest:
+        return Forest.parsed(self._booster.model_to_string(self.best) if self.best else "", self.start)
+
+    def _loss(self, raw: np.ndarray, split: str) -> tuple[torch.Tensor, ...]:
+        table = self.tables[split]
+        scores = torch.from_numpy(raw.reshape(len(table.columns), -1) + self.start).requires_grad_(split == "train")
+        weights = scores.new_ones(len(scores)) if table.weights is None else torch.from_numpy(table.weights)
+        total = self.task.losses(_widened(scores, self.task), torch.from_numpy(table.targets)) @ weights
+        self.record[f"{split}_loss"] = total.item() / len(scores)
+        return total, scores, weights
+
+    def _derivatives(self, raw: np.ndarray, _: object) -> tuple[np.ndarray, np.ndarray]:
+        total, scores, weights = self._loss(raw, "train")
+        curvature = self.task.curvature(_widened(scores.detach(), self.task))[:, -len(self.start) :] * weights[:, None]
+        return torch.autograd.grad(total, scores)[0].numpy().squeeze(), curvature.numpy().squeeze()
 
 
 def _is_binary(task: Task) -> bool:

@@ -1,6 +1,7 @@
 """Boosted trees on filtered features, neighbours' labels and eigenvectors."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Self
@@ -9,15 +10,16 @@ import numpy as np
 
 from ...data.node_features import FLOAT, MEAN, Group, describe_nodes, fit_projection, label_groups, position_group
 from ...kernels.blocks import allocate, stretches, zeros
+from ...kernels.runtime import in_threads
 from ...models import Optimization
 from ...models.trees import TreeSettings
 from ...spectral.positions import rough_eigenvectors
 from ..model_file import Arrays, Facts
 from ..sources import Job, Nodes, Source
 from ..sources.preprocessing import Preprocessing
-from ..training.stopping import Record
+from ..training.loop import StopTraining
 from .blending import member_weights
-from .forest import Forest, Table
+from .forest import Booster, Forest, Table
 from .known_labels import KnownLabels, rows_by_key
 from .model import Model, prefixed, under
 
@@ -25,6 +27,8 @@ from .model import Model, prefixed, under
 STAGES = "features", "labels", "position"
 # The trees are grown on a sample of at most this many values, and stopped by a quarter as many.
 MAX_VALUES = 2**25
+# Further forests may have this many values between them, counted once for each output.
+SPARE_WORK, ROUNDS_PER_RECORD = 15_000_000, 10
 # New nodes take their coordinates from those up to this many hops away.
 EXTENSION_HOPS = 4
 
@@ -72,36 +76,29 @@ class Trees(Model, stands_for=TreeSettings):
         )
         rows = np.concatenate([train.rows, val.rows])
         blocks = [np.hstack([group.values[rows] for group in groups]) for groups in stages]
-        # Small forests cost little, so each stage gets a second of another kind.
-        kinds = (False, True) if len(rows) * job.task.n_outputs < 200_000 else (False,)
-        plan, outputs = (
-            [
-                (stage, kind)
-                for stage in reversed(range(len(stages)))
-                for kind in kinds[: 1 + (stage > 0 or len(stages) == 1)]
-            ],
-            [],
-        )
-
-        def on_round(record: Record) -> None:
-            self.history.append({"epoch": len(self.history) + 1} | record)
-            if job.on_epoch:
-                job.on_epoch(self.history[-1])
-
-        for place, (stage, is_random) in enumerate(plan):
-            if earlier and len(earlier.forests) == len(plan) and not earlier.forests[place].n_rounds:
-                self.forests.append(earlier.forests[place])
-                continue
-            own, held = np.split(np.hstack(blocks[: stage + 1]), [len(train.rows)])
-            n_rounds = earlier.forests[place].n_rounds if earlier and len(earlier.forests) == len(plan) else None
-            tables = Table(own, *train[1:]), Table(held, *val[1:]) if len(held) else None
-            self.forests.append(Forest.grow(job.task, job.recipe, *tables, on_round, n_rounds, is_random))
-            outputs.append(self.forests[-1].outputs(job.task, held))
-        self.stages, self.weights = [stage for stage, _ in plan], [float(stage == len(stages) - 1) for stage, _ in plan]
+        self.stages = earlier.stages if earlier and max(earlier.stages) == len(stages) - 1 else []
+        counts = [forest.n_rounds for forest in earlier.forests] if earlier and self.stages else None
+        self.stages, boosters = self.stages or _plan(len(stages), len(rows) * width * job.task.n_outputs), []
+        columns = np.split(np.hstack(blocks), [len(train.rows)])
+        for place, stage in enumerate(self.stages):
+            own, held = (part[:, : sum(block.shape[1] for block in blocks[: stage + 1])] for part in columns)
+            tables = Table(own, *train[1:]), Table(held, *val[1:])
+            is_random = self.stages[:place].count(stage) % 2 == 0
+            boosters.append(Booster(job.task, job.recipe, *tables, is_random, counts[place] if counts else None))
+        with suppress(StopTraining):
+            while growing := [booster for booster in boosters if booster.is_growing]:
+                list(in_threads(lambda booster: booster.grow(ROUNDS_PER_RECORD), growing))
+                self.history.append({"epoch": ROUNDS_PER_RECORD * (len(self.history) + 1)} | boosters[0].record)
+                if job.on_epoch:
+                    job.on_epoch(self.history[-1])
+        self.forests = [booster.forest() for booster in boosters]
+        shares = np.eye(len(stages))[-1]
         if len(val.rows):
-            self.weights = member_weights(job.task, val.targets, outputs, len(plan), val.weights).tolist()
-        elif earlier and len(earlier.weights) == len(plan):
-            self.weights = earlier.weights
+            members = list(zip(self.forests, self.stages, [1.0] * len(boosters), strict=True))
+            outputs = [self._average([one for one in members if one[1] == k], columns[1]) for k in range(len(stages))]
+            shares = member_weights(job.task, val.targets, outputs, len(stages), val.weights)
+        own_weights = [float(shares[stage]) / self.stages.count(stage) for stage in self.stages]
+        self.weights = earlier.weights if earlier and counts else own_weights
 
     def refit(self, job: Job) -> Self:
         return self.train(replace(job, recipe=self.recipe), self)
@@ -164,6 +161,13 @@ class Trees(Model, stands_for=TreeSettings):
         own: Facts = {"projection": arrays.get("projection"), "keys": arrays["keys"], "positions": arrays["positions"]}
         known = KnownLabels.rebuild(under("known.", arrays))
         return cls(known=known, forests=forests, stages=facts["stages"], weights=facts["weights"], **own, **shared)
+
+
+def _plan(n_stages: int, work: int) -> list[int]:
+    """The stage of each forest, fullest first. Small forests cost little, so there are then more."""
+    last = n_stages - 1
+    spare = [last, max(last - 1, 0), last, last][: SPARE_WORK // work]
+    return sorted([*range(n_stages), *spare], reverse=True)
 
 
 def _sample(rows: np.ndarray, size: int) -> np.ndarray:
