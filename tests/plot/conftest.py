@@ -1,12 +1,12 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
+
+from fiedler.learn import Results
 
 
 @pytest.fixture
 def results():
-    return SimpleNamespace(
+    return Results(
         model="gcn",
         task="classification",
         unit="node",
@@ -17,7 +17,9 @@ def results():
             "majority": {"accuracy": 0.333, "macro_f1": float("nan")},
             "features only": {"accuracy": 0.7, "macro_f1": 0.89},
         },
-        verdict="The graph helps.",
+        headline="accuracy",
+        summary="gcn has accuracy 91.2%.",
+        graph_finding="The graph helps.",
         by_component_size=[
             {"size": "2 to 9", "n_nodes": 10, "gcn": 0.5, "majority": 0.3, "features only": 0.6},
             {"size": "100 to 999", "n_nodes": 800, "gcn": 0.92, "majority": 0.3, "features only": 0.7},

@@ -33,7 +33,12 @@ def browse(page, *options):
 def test_markup_in_names_stays_text(tmp_path, results):
     graph = fd.Graph(1 - np.eye(3), nodes=[f"id {text}" for text in MARKUP])
     data = fd.NodeData(graph, None, [0, 1, 2], class_names=[f"label {text}" for text in MARKUP], notes=MARKUP)
-    vars(results).update(classes=MARKUP, model=MARKUP[1], verdict=MARKUP[0])
+    texts = dict.fromkeys(["summary", "defeat", "graph_finding", "explanation", "rare_class"], MARKUP[0])
+    scores = {"precision": 0.5, "recall": 0.5}
+    vars(results).update(texts, classes=MARKUP, next_steps=MARKUP, threshold=0.2, precision_recall=([1], [1]))
+    vars(results).update(model=MARKUP[1], metrics={MARKUP[1]: {"accuracy": 1, MARKUP[0]: 1}}, by_component_size=[])
+    results.top.append(scores | {"k": 1, "lift": 2})
+    results.by_label.append(scores | {"label": MARKUP[0], "count": 1, "average_precision": 1})
     fd.plot.write_report(tmp_path / "page.html", data, results, title=f"</title>{MARKUP[0]}")
     dom = browse(tmp_path / "page.html", "--dump-dom")
     assert not {"script", "marquee", "link", "a"} & set(re.findall(r"<(\w+)", dom))

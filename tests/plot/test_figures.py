@@ -6,6 +6,7 @@ import pytest
 import torch
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
+from sklearn.metrics import average_precision_score, precision_recall_curve
 
 import fiedler as fd
 from fiedler.plot import scene
@@ -111,6 +112,21 @@ def test_training_draws_validation_only_if_there_was_any(results):
     assert legend_of(alone.axes[1]) == ["training"]
 
 
+@pytest.mark.parametrize(("key", "labels"), [("r2", ["loss", "R²"]), ("score", ["loss", "score"]), ("loss", ["loss"])])
+def test_training_draws_the_score_that_the_history_has(key, labels):
+    history = [{"epoch": 1, "train_loss": 2, "val_loss": 3, "penalty": 1, f"train_{key}": 0.5, f"val_{key}": 0.25}]
+    axes = fd.plot.training(history).axes
+    assert [panel.get_ylabel() for panel in axes] == labels
+    assert [line.get_ydata()[0] for line in axes[-1].lines] == [0.5, 0.25]
+
+
+def test_the_area_under_the_curve_is_the_average_precision(rng):
+    scores = rng.normal(is_rare := rng.random(300) < 0.1).round(1)
+    curve, chance = render(fd.plot.precision_recall(*precision_recall_curve(is_rare, scores)[:2])).lines
+    assert np.trapezoid(*curve.get_path().vertices.T[::-1]) == pytest.approx(average_precision_score(is_rare, scores))
+    assert chance.get_ydata()[0] == pytest.approx(is_rare.mean())
+
+
 @pytest.mark.parametrize(
     ("draw", "message"),
     [
@@ -121,6 +137,7 @@ def test_training_draws_validation_only_if_there_was_any(results):
         (lambda graph: fd.plot.eigenvectors(graph, ax=Figure().subplots()), "3 axes"),
         (lambda graph: fd.plot.responses(fd.nn.SpectralConv(1, 1, 2)), "only on a graph"),
         (lambda graph: fd.plot.training([]), "empty"),
+        (lambda graph: fd.plot.precision_recall([1, 0.5], [1]), "each threshold"),
         (lambda graph: fd.plot.confusion([[1, 2]]), "square"),
     ],
 )

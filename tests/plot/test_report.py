@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import fiedler as fd
+from benchmarks.verdict import assessed, ring_case
 from fiedler.cli import main
 from fiedler.data.homophily import homophily
 from fiedler.plot.report import structure
@@ -69,38 +70,66 @@ def test_awkward_graphs_get_a_report(read, name):
 
 def test_results_stand_beside_their_baselines(read, tmp_path, planted, results):
     text = read(planted, results)
-    for expected in ["The graph helps.", "810 test nodes", "gcn 91.2% 0.880 majority 33.3% n/a", "green 17 243 10"]:
+    for expected in ["The graph helps.", "810 test nodes", "gcn 91.2% 88.0% majority 33.3% n/a", "green 17 243 10"]:
         assert expected in text
-    assert re.findall('"best">([^<]*)', (tmp_path / "report.html").read_text("utf-8")) == [
-        "91.2%",
-        "0.890",
-        "60.0%",
-        "92.0%",
-    ]
+    assert re.findall('"best">([^<]*)', (tmp_path / "report.html").read_text("utf-8")) == ["91.2%"]
 
 
-def test_regression_prefers_small_errors(read, tmp_path, results):
-    values = np.where(np.arange(60) == 7, np.nan, np.arange(60.0))
-    data = fd.NodeData(fd.generators.path(60), None, values, task="regression", notes=["Read with care."])
-    metrics = {"gcn": {"rmse": 1.5, "r2": 0.9}, "mean": {"rmse": 12345.6, "r2": -0.1}}
-    vars(results).update(task="regression", metrics=metrics, by_component_size=[], classes=[], confusion=None)
+def test_the_page_opens_with_a_defeat_the_result_and_what_to_do(read, planted, results):
+    vars(results).update(defeat="gcn loses.", next_steps=["Label more."])
+    opening = "Title gcn loses. gcn has accuracy 91.2%. The graph helps. What to do next Label more. Nodes 900"
+    assert read(planted, results, "Title").startswith(opening)
+
+
+def test_models_are_suggested_only_before_there_are_results(read, planted, results):
+    data = fd.NodeData(planted.graph, None, planted.labels)
+    assert "such as gcn, gat" in read(data)
+    assert "such as gcn, gat" not in read(data, results)
+
+
+def test_a_rare_class_is_judged_by_its_ranking(read):
+    results = assessed(data := ring_case(0), 0, "trees", max_epochs=60)
     text = read(data, results)
-    for expected in ["mean 12,346 -0.100", "of an edge is 1.00", "Labelled nodes 59", "Read with care."]:
+    opening = text.partition("What to do next")[0]
+    assert "average precision" in opening
+    assert "accuracy" not in opening
+    assert f"Top 10 {results.top[1]['precision']:.1%}" in text
+    assert f"probability of {results.threshold:.3g} up" in text
+    assert all(f"{kind.capitalize()} {share:.1%}" in text for kind, share in results.drivers.items())
+    assert len(results.drivers) == 4
+
+
+def test_regression(read):
+    values = np.where(np.arange(60) == 7, np.nan, 1000 * np.arange(60.0))
+    splits = {"train": np.arange(0, 60, 2), "test": np.arange(9, 59, 2)}
+    data = fd.NodeData(fd.generators.path(60), None, values, task="regression", notes=["Read with care."], **splits)
+    text = read(data, assessed(data, 0, "label-propagation"))
+    for expected in ["has R squared 1.000", "Predicted against true", "Labelled nodes 59", "Read with care."]:
         assert expected in text
-    assert re.findall('"best">([^<]*)', (tmp_path / "report.html").read_text("utf-8")) == ["1.5", "0.900"]
+
+
+def test_several_labels(read):
+    places = np.arange(90)
+    labels = np.stack([places < 60, (places >= 50) & (places < 80)], axis=1)
+    splits = {"train": places[::3], "val": places[1::3], "test": places[2::3]}
+    data = fd.NodeData(fd.generators.path(90), None, labels, task="multilabel", class_names=["a", "b"], **splits)
+    text = read(data, assessed(data, 0, "label-propagation"))
+    for expected in ["has micro-F1", "Recall a 20 ", "a (60) b (20) no label (10)", "between the sets of labels"]:
+        assert expected in text
 
 
 def test_nothing_to_score(read, results):
     vars(results).update(n_scored=0, metrics={}, by_component_size=[], confusion=None, history=[])
+    vars(results).update(summary=type(results).summary, graph_finding="")
     text = read(fd.NodeData(fd.generators.path(2), None, [0, -1], train=[0]), results)
     assert "nothing to score" in text
     assert "Too few edges" in text
 
 
 def test_many_classes_list_the_commonest_mistakes(read, results):
-    results.classes, results.confusion = [f"c{index}" for index in range(50)], 90 * np.eye(50, dtype=int)
+    vars(results).update(classes=[f"c{index}" for index in range(50)], confusion=90 * np.eye(50, dtype=int))
     results.confusion[3, 40], results.confusion[9, 1] = 2, 7
-    assert "Count c9 c1 7 c3 c40 2 Training" in read(fd.generators.path(2), results)
+    assert "Count c9 c1 7 c3 c40 2 By component" in read(fd.generators.path(2), results)
 
 
 def test_a_large_component_is_not_solved(read, monkeypatch):

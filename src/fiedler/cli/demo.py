@@ -11,7 +11,6 @@ import fiedler as fd
 
 from .options import AsJson
 from .progress import evaluate_with_progress
-from .scores import describe_score
 
 RUNS = 5
 MODELS = {"mlp": "pixels only", "gcn": "pixels and graph"}
@@ -22,6 +21,8 @@ def demo(
     as_json: AsJson = False,
 ) -> None:
     """Classify handwritten digits from three labels each, with and without a graph. Needs no network."""
+    from .scores import describe_score
+
     data, text = fd.datasets.load("digits"), sys.stderr if as_json else sys.stdout
     print(
         f"{data.graph.n_nodes:,} handwritten digits, each joined to those that look most like it "

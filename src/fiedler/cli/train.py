@@ -16,7 +16,6 @@ from .options import AsJson, Device
 from .output import note
 from .predict import Attention, Embeddings, exports, imported, prediction_columns
 from .progress import counting_epochs, evaluate_with_progress
-from .scores import describe_score, print_baselines, print_runs, spelled
 from .train_checks import check_labels, check_options
 
 FILES = "predictions.csv", "model.fiedler", "report.html"
@@ -114,11 +113,9 @@ def train(
     if as_json:
         print(json.dumps({"source": source.source, "left_out": left_out, **evaluation.to_dict(), **results.to_dict()}))
         return
-    print_runs(evaluation)
-    if runs > 1 and len(data.val):
-        print(f"\nSeed {evaluation.best.random_state} did best on the validation {data.unit}s.", end="")
-    print_baselines(results)
-    print(f"{model} on {source.source}: test {spelled(evaluation.headline)} {describe_score(evaluation)}")
+    from .scores import print_results
+
+    print_results(evaluation, results, source.source)
 
 
 def _largest(whole: Any) -> tuple[Any, dict[str, int]]:

@@ -1,7 +1,7 @@
 """Figures and the HTML report. Each figure function draws on `ax` or a new figure, and returns the figure."""
 
 from .filters import responses
-from .learning import confusion, training
+from .learning import confusion, precision_recall, training
 from .network import components, eigenvectors, signal
 from .positions import layout
 from .report import write_report
@@ -13,6 +13,7 @@ __all__ = [
     "density",
     "eigenvectors",
     "layout",
+    "precision_recall",
     "responses",
     "signal",
     "spectrum",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize, SymLogNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
@@ -112,15 +113,16 @@ def component_colors(graph: Graph) -> tuple[np.ndarray, list[Key]]:
     return class_colors(spectral.components(graph), [f"component {index}" for index in range(len(PALETTE))])
 
 
-def draw_numbers(scene: Scene, ax: Axes, values: np.ndarray) -> None:
-    """A signal with both signs is white at zero. The scale covers all nodes, drawn or not."""
+def draw_numbers(scene: Scene, ax: Axes, values: np.ndarray, width: float | None = None) -> None:
+    """A signal with both signs is white at zero. The scale covers all nodes, and is logarithmic beyond a `width`."""
     known = np.isfinite(values)
     low, high = (values[known].min(), values[known].max()) if known.any() else (0, 1)
     name = "RdBu_r" if low < 0 < high else "viridis"
     if low < 0 < high:
         low, high = min(low, -high), max(high, -low)
     colormap = colormaps[name].with_extremes(bad=UNKNOWN)
-    dots = scene.draw(ax, values, ~known, cmap=colormap, vmin=low, vmax=high, plotnonfinite=True)
+    norm = SymLogNorm(width, vmin=low, vmax=high) if width else Normalize(low, high)
+    dots = scene.draw(ax, values, ~known, cmap=colormap, norm=norm, plotnonfinite=True)
     bar = ax.figure.colorbar(dots, ax=ax, shrink=0.6, aspect=25, pad=0.02)
     bar.ax.tick_params(labelsize=8, length=0)
     bar.ax.spines[:].set_visible(False)

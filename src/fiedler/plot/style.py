@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..data.tails import tail_of
+
 PALETTE = ("#2f6fb7", "#ee8a2b", "#2fa37c", "#d5485a", "#8b62c4", "#4dbbdc", "#d9b92c", "#e384bd", "#8a5a3c", "#8fbf45")
 BLUE, ORANGE = PALETTE[:2]
 INK, OTHER, UNKNOWN = "#39434f", "#77818d", "#cdd2d8"
@@ -63,6 +65,16 @@ def legend(ax: Axes, handles: list, names: Sequence[str], outside: bool = False)
 def shorten(name: object, length: int = MAX_NAME) -> str:
     text = " ".join(str(name).split())
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def linear_width(values: np.ndarray) -> float | None:
+    """For values with a heavy tail, the power of ten beyond which a scale should be logarithmic."""
+    known = values[np.isfinite(values)]
+    return (
+        float(10 ** np.floor(np.log10(np.quantile(abs(known[known != 0]), 0.05))))
+        if len(known) and tail_of(known)
+        else None
+    )
 
 
 def class_colors(codes: np.ndarray, names: Sequence[str] | None = None) -> tuple[np.ndarray, list[Key]]:

@@ -11,6 +11,7 @@ import scipy.sparse
 from ...data import NodeData
 from ...data.node_features import KINDS, feature_names
 from ..sources import Nodes
+from ..tasks import Classes
 from .model import Model
 
 # Each of the node's own columns costs one more pass over the graph.
@@ -47,7 +48,8 @@ class Ablation:
         self.model, self.data, self.rows, preprocessing = model, data, rows, model.leader.preprocessing
         self.x = preprocessing.encoded(data) if preprocessing and preprocessing.has_features else None
         self.outputs = model.outputs(Nodes(data))
-        self.column = self.outputs[rows].argmax(axis=1)
+        own, task = self.outputs[rows], model.task
+        self.column = task.decide(own) if isinstance(task, Classes) else own.argmax(axis=1)
 
     def _read(self, outputs: np.ndarray) -> np.ndarray:
         is_number = self.model.task.reads == "regression" and outputs.shape[1] == 1

@@ -14,7 +14,6 @@ from ...data.homophily import homophily
 from ...graph import Graph
 from ...graph.graph import check_graph
 from . import structure
-from .scores import scores
 
 
 def check_report_path(path: Path) -> None:
@@ -27,7 +26,7 @@ def check_report_path(path: Path) -> None:
 def write_report(
     path: str | os.PathLike[str], source: Graph | Labelled, results: Any = None, title: str | None = None
 ) -> None:
-    """Write one HTML page on a graph, its spectrum, its labels, and any `results` of a model.
+    """Write one HTML page on any `results` of `fd.assess`, and on the graph, its labels and its spectrum.
 
     The page has no scripts and needs no other file or network. It appears whole or not at all.
 
@@ -56,7 +55,7 @@ def _facts(source: Graph | Labelled, results: Any, title: str | None) -> dict[st
     if not graph.in_memory:  # The graph is out of reach, so only the results can be shown.
         counts = {"n_nodes": graph.n_nodes, "n_edges": graph.n_edges, "changes": []}
         facts = dict.fromkeys(("labelled", "picture", "homophily"), None) | {"counts": counts, "data": data}
-        return facts | {"title": title or "Graph report", "results": results, "scores": results and scores(results)}
+        return facts | {"title": title or "Graph report", "results": results, "scores": _scores(results)}
     labelled = data if isinstance(data, NodeData) and data.known.any() else None
     many = data is not None and data.unit == "graph"
     return {
@@ -71,8 +70,16 @@ def _facts(source: Graph | Labelled, results: Any, title: str | None) -> dict[st
         "spectrum": structure.eigenvalues(graph) if graph.n_edges else None,
         "homophily": labelled and homophily(labelled),
         "results": results,
-        "scores": None if results is None else scores(results),
+        "scores": _scores(results),
     }
+
+
+def _scores(results: Any) -> dict[str, Any] | None:
+    if results is None:
+        return None
+    from .scores import scores  # It imports PyTorch, which a report on a graph alone does without.
+
+    return scores(results)
 
 
 def _template() -> jinja2.Template:

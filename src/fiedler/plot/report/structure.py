@@ -10,7 +10,7 @@ from ...spectral import ConvergenceError, components, fourier_basis
 from ..network import component_colors, draw_numbers
 from ..scene import scene_of
 from ..spectra import MAX_EXACT_NODES, density, spectrum
-from ..style import UNKNOWN, Key, class_colors, panels
+from ..style import UNKNOWN, Key, class_colors, linear_width, panels
 from .images import embedded
 
 N_EIGENVALUES, N_HUBS = 20, 5
@@ -23,15 +23,22 @@ def picture(graph: Graph, labelled: NodeData | None) -> dict[str, Any]:
     scene, (figure, [ax]) = scene_of(graph), panels(None, size=(8.0, 6.6) if graph.n_nodes > 50 else (8.0, 4.0))
     if labelled is not None and labelled.task == "regression":
         keys: list[Key] = []
-        draw_numbers(scene, ax, labelled.labels)
+        draw_numbers(scene, ax, labelled.labels, linear_width(labelled.labels))
     else:
-        colors, keys = (
-            component_colors(graph)
-            if labelled is None
-            else class_colors(labelled.labels, labelled.class_names and list(map(str, labelled.class_names)))
-        )
+        colors, keys = component_colors(graph) if labelled is None else _label_colors(labelled)
         scene.draw(ax, colors, colors == UNKNOWN)
     return {"image": embedded(figure), "legend": keys, "caption": scene.caption}
+
+
+def _label_colors(data: NodeData) -> tuple[np.ndarray, list[Key]]:
+    """A node with several labels takes the colour of the commonest."""
+    names = [str(name) for name in data.class_names or ()]
+    if data.labels.ndim == 1:
+        return class_colors(data.labels, names or None)
+    has = data.labels == 1
+    order = np.argsort(-has.sum(axis=0), kind="stable")
+    codes = np.where(has.any(axis=1), order[has[:, order].argmax(axis=1)], len(names))
+    return class_colors(np.where(data.known, codes, -1), [*names, "no label"])
 
 
 def component_sizes(graph: Graph) -> list[tuple[str, int, int]]:
