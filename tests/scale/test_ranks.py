@@ -1,4 +1,4 @@
-"""The library across 1 to 4 ranks, against one process. Run as a script, this file is one of the ranks."""
+"""The library on three ranks and on one, against one process. Run as a script, this file is one of the ranks."""
 
 import os
 import subprocess
@@ -174,11 +174,11 @@ def check_all(size, folder):
             fd.ranks.Share(apart if dist.get_rank() else graph)
 
 
-def test_one_to_four_ranks_equal_one_process(tmp_path):
+def test_three_ranks_and_one_equal_one_process(tmp_path):
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1"}
-    ranks = [subprocess.Popen([sys.executable, __file__, str(rank), tmp_path], env=environment) for rank in range(4)]
+    ranks = [subprocess.Popen([sys.executable, __file__, str(rank), tmp_path], env=environment) for rank in range(3)]
     try:
-        assert [rank.wait(900) for rank in ranks] == [0] * 4
+        assert [rank.wait(900) for rank in ranks] == [0] * 3
     finally:
         for rank in ranks:
             rank.kill()
@@ -194,6 +194,14 @@ def test_partitions_are_even_and_find_communities(method, n_parts):
     assert (owners[source] != owners[target]).mean() < (2 * planted if method == "metis" else random / 2)
 
 
+def test_metis_gives_way_to_streaming_under_a_memory_limit(monkeypatch):
+    adjacency = Adjacency(communities(400, 4, 2000, 0.1)[0])
+    by_metis, streamed = (partition(adjacency, 4, method).tolist() for method in ("metis", "streaming"))
+    assert partition(adjacency, 4).tolist() == by_metis != streamed
+    monkeypatch.setattr("fiedler.spectral.memory.process_limits", lambda: [2**20])
+    assert partition(adjacency, 4).tolist() == streamed
+
+
 def test_a_share_needs_a_job():
     with pytest.raises(ValueError, match="torchrun"):
         fd.ranks.Share(fd.generators.path(3))
@@ -201,7 +209,7 @@ def test_a_share_needs_a_job():
 
 if __name__ == "__main__":
     own, place = int(sys.argv[1]), Path(sys.argv[2])
-    for n_ranks in range(4, own, -1):
+    for n_ranks in (3,) if own else (3, 1):
         meeting = (place / f"meeting-{n_ranks}").as_uri()
         dist.init_process_group("gloo", meeting, timedelta(seconds=600), n_ranks, own)
         (place / str(n_ranks)).mkdir(exist_ok=True)

@@ -36,11 +36,11 @@ def free_port():
 
 
 @contextmanager
-def by_hand(*commands):
+def by_hand(*commands, program=("-m", "fiedler")):
     """A rank for each command line."""
     job = ENVIRONMENT | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": str(len(commands))}
     ranks = [
-        subprocess.Popen([sys.executable, "-m", "fiedler", *command.split()], env=job | {"RANK": str(rank)}, **PIPES)
+        subprocess.Popen([sys.executable, *program, *command.split()], env=job | {"RANK": str(rank)}, **PIPES)
         for rank, command in enumerate(commands)
     ]
     try:
@@ -78,6 +78,23 @@ def test_a_killed_rank_ends_the_job_and_torchrun_resumes_it(data, tmp_path):
     written = pd.read_csv("results/predictions.csv").filter(like="p_")
     np.testing.assert_allclose(written, fd.load_model("results/model.fiedler").predict_proba(data), atol=1e-5)
     np.testing.assert_allclose(written, alone.predict_proba(data), atol=0.02)  # Rounding grows over the epochs.
+
+
+SEVERAL_MEETINGS = """
+import weakref, numpy as np, torch, fiedler as fd
+for _ in range(3):
+    with fd.ranks.joined():
+        share = fd.ranks.Share(fd.generators.path(4), [0, 0, 1, 1])
+        assert share.gather(share.rows).tolist() == [0, 1, 2, 3]
+        group = weakref.ref(torch.distributed.group.WORLD)
+        import torch.distributed.nn  # As an optimiser does.
+    assert group() is None, "Its threads could abort the process as it exits."
+"""
+
+
+def test_ranks_can_join_again_and_leave_no_group_behind():
+    with by_hand("", "", program=("-c", SEVERAL_MEETINGS)) as ranks:
+        assert ended(ranks) == ([0, 0], "", "")
 
 
 def test_only_rank_0_writes_what_a_filter_gives(data, tmp_path):

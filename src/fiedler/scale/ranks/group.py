@@ -1,6 +1,5 @@
 """The processes of one job: joining them, the few ways in which they talk, and how a failure ends them all."""
 
-import itertools
 import json
 import os
 import time
@@ -14,13 +13,18 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
+# Its default arguments hold whatever group exists when it is imported, as it is by any optimiser of PyTorch's. That
+# group would outlive `joined`, with its connections open and with threads that can abort the process as it exits.
+import torch.distributed.nn.functional
+
 from ...kernels.devices import Block, check_device
 from ...nn.bridge import tensor_of
 
 JOIN_SECONDS, SILENT_SECONDS = 120.0, 1800.0
 # How long a rank that has failed stays, so that rank 0 can report before the launcher ends it.
 REPORT_SECONDS = 10.0
-_meetings = itertools.count()
+# Rank 0 may host the store. If it closed that between two blocks, a quicker rank could already have dialled it.
+_stores: list[dist.Store] = []
 
 
 class LostRank(ConnectionError):
@@ -28,7 +32,7 @@ class LostRank(ConnectionError):
 
 
 @contextmanager
-def joined(device: Any = "cpu", timeout: float = SILENT_SECONDS) -> Iterator[int]:
+def joined(device: str | torch.device = "cpu", timeout: float = SILENT_SECONDS) -> Iterator[int]:
     """Join the ranks that `torchrun` started, and give this one's number.
 
     An error on any rank ends the block on all, and is raised on rank 0. The others exit with status 1. If rank 0
@@ -40,10 +44,12 @@ def joined(device: Any = "cpu", timeout: float = SILENT_SECONDS) -> Iterator[int
     with _contact("Not all ranks joined the job. Start each with the same WORLD_SIZE, MASTER_ADDR and MASTER_PORT."):
         store, rank, size = next(dist.rendezvous("env://", timeout=timedelta(seconds=min(timeout, JOIN_SECONDS))))
         # torchrun keeps its store when it restarts the ranks, and from one of these blocks to the next.
-        store = dist.PrefixStore(f"fiedler{os.environ.get('TORCHELASTIC_RESTART_COUNT', '')}/{next(_meetings)}", store)
+        store = dist.PrefixStore(f"fiedler{os.environ.get('TORCHELASTIC_RESTART_COUNT', '')}/{len(_stores)}", store)
+        _stores.append(store)
         backend = "gloo" if device == "cpu" else "cpu:gloo,cuda:nccl"
         dist.init_process_group(backend, store=store, rank=rank, world_size=size, timeout=timedelta(seconds=timeout))
     try:
+        total(np.zeros(1))  # A rank that failed at once would hang up on those that are still connecting.
         if device != "cpu":
             torch.cuda.set_device(_own_card(device))
         yield rank
@@ -63,7 +69,7 @@ def _own_card(device: str) -> str:
     return device
 
 
-def _outcome(error: BaseException, store: Any, rank: int, size: int) -> BaseException:
+def _outcome(error: BaseException, store: dist.Store, rank: int, size: int) -> BaseException:
     """Leave the group, which wakes the ranks that wait for this one, and settle who reports the first error."""
     is_first, is_lost = False, isinstance(error, LostRank)
     with suppress(RuntimeError):  # The store ends with its host.
@@ -90,7 +96,7 @@ def _outcome(error: BaseException, store: Any, rank: int, size: int) -> BaseExce
     return error
 
 
-def _reaches(store: Any, counter: str, count: int, seconds: float) -> bool:
+def _reaches(store: dist.Store, counter: str, count: int, seconds: float) -> bool:
     deadline = time.monotonic() + seconds
     while not (reached := store.add(counter, 0) >= count) and time.monotonic() < deadline:
         time.sleep(0.02)
@@ -130,7 +136,7 @@ def spread(values: np.ndarray, source: int = 0) -> np.ndarray:
     return values
 
 
-def from_each(value: Any) -> list[Any]:
+def from_each(value: object) -> list[Any]:
     """Every rank's small value, by way of JSON. PyTorch's own call would unpickle what the network brings.
 
     Tuples and arrays arrive as lists, and any other object as its repr.
