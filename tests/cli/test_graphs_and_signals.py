@@ -40,7 +40,7 @@ def test_signals_from_a_table_to_new_predictions(fiedler, rng):
     table.a += 8 * (table.state == "task")
     table.to_csv("scans.csv", index=False)
     table[list("dcba")][:4].to_csv("new.csv", index=False)
-    options = "--signals scans.csv --label state --max-epochs 15 --set K=2 --out run"
+    options = "--signals scans.csv --label state --max-epochs 15 --set K=2 --out run --no-refit"
     status, output, errors = fiedler("train", "edges.csv", *options.split())
     assert status == 0, errors
     assert "On 6 test samples" in output
@@ -54,7 +54,7 @@ def test_signals_from_a_table_to_new_predictions(fiedler, rng):
 
 
 def test_a_tu_data_set_by_name_and_by_folder(fiedler, data_folder):
-    status, output, errors = fiedler("train", "mutag", "--max-epochs", "40", "--out", "run", "--json")
+    status, output, errors = fiedler("train", "mutag", "--max-epochs", "40", "--out", "run", "--no-refit", "--json")
     assert status == 0, errors
     assert json.loads(output)["val_accuracy"]["mean"] > 0.7
     assert fiedler("predict", "run/model.fiedler", data_folder / "tu" / "MUTAG", "--out", "out.csv")[0] == 0

@@ -49,8 +49,9 @@ def test_train_then_predict_on_reordered_files_with_a_new_node(fiedler, table):
     assert fiedler("predict", "run/model.fiedler", "edges.csv", "--nodes", "new.csv", "--out", "scored.csv")[0] == 0
     after = read("scored.csv")
     assert list(after["new"])[:3] == ["id", "prediction", "confidence"]
-    for node, row in before.items():
-        assert float(after[node]["p_sport"]) == pytest.approx(float(row["p_sport"]), abs=1e-5)
+    # The saved model has learned from every label. The rows that had one keep the scores from before that.
+    moved = {node for node, row in before.items() if abs(float(after[node]["p_sport"]) - float(row["p_sport"])) > 1e-5}
+    assert {before[node]["split"] for node in moved} - {"train", "val"} == {"test"}
 
 
 def probabilities(name):
@@ -61,7 +62,7 @@ def test_a_row_index_is_not_taken_for_ids_and_the_choice_is_remembered(fiedler, 
     write("edges.csv", [("from", "to", "calls"), *((a, b, 1 + a % 7) for a, b in rng.integers(200, size=(900, 2)))])
     rows = [(int(table[1 + node][0]), *table[1 + node][1:4]) for node in rng.permutation(200)]
     write("nodes.csv", [("", "node", "0", "1", "topic"), *((number, *row) for number, row in enumerate(rows))])
-    assert fiedler(*TRAIN, "--columns", "from,to,calls", "--out", "run")[0] == 0
+    assert fiedler(*TRAIN, "--columns", "from,to,calls", "--out", "run", "--no-refit")[0] == 0
     assert fiedler("predict", "run/model.fiedler", *TRAIN[1:4], "--out", "again.csv")[0] == 0
     assert probabilities("again.csv") == probabilities("run/predictions.csv")
 
@@ -98,7 +99,7 @@ def test_categories_survive_a_decimal_point_and_strangers_are_reported(fiedler, 
 
     data = fd.read_dataset(*with_shops("1{}"))
     np.testing.assert_array_equal(fd.read_dataset(*with_shops("1{}.0"), encoder=data.encoder).features, data.features)
-    with pytest.warns(UserWarning, match="200 of 200 values in 'shop_id'"):
+    with pytest.warns(UserWarning, match="'shop_id'.*200 of 200 values"):
         fd.read_dataset(*with_shops("21{}"), encoder=data.encoder)
 
 

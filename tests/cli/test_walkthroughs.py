@@ -49,7 +49,8 @@ def test_an_analyst_goes_from_two_tables_to_next_months_nodes(fiedler, rng):
     assert len(result["metrics"]) == 4
 
     run("predict", "run/model.fiedler", "--out", "shuffled.csv")
-    np.testing.assert_allclose(table("shuffled.csv")["p_art"], first["p_art"], atol=1e-5)
+    unlabelled = first["label"] == ""
+    np.testing.assert_allclose(table("shuffled.csv")["p_art"][unlabelled], first["p_art"][unlabelled], atol=1e-5)
     nodes.loc[301] = ["newcomer", 41, "Paris", ""]
     edges = pd.concat([edges, pd.DataFrame({"source": ["newcomer"], "target": ["NA"]})])
     run("predict", "run/model.fiedler", "--out", "next.csv")

@@ -29,6 +29,17 @@ def test_auto_finds_a_planted_ring_and_is_not_told_to_try_models():
     assert json.loads(json.dumps(results.to_dict(), allow_nan=False))["next_steps"] == results.next_steps
 
 
+def test_five_of_a_rare_class_can_show_a_gain():
+    guesses = np.where(np.arange(120) < 5, 3.2, 0.04)
+    assert Gain.of(guesses * np.resize([0.1, 0.2, 0.5, 1, 0.3], 120), guesses, guesses).is_real
+
+
+def test_label_propagation_is_compared_with_a_guess_and_never_with_itself(planted):
+    results = assessed(planted, 0, "label-propagation")
+    assert (results.graph_helps, results.graph_gain.base) == (True, 0)
+    assert '"label propagation"' not in results.summary
+
+
 @pytest.mark.parametrize("ratio", [1 / 6, 6])
 def test_a_difference_between_two_tiny_losses_is_none(ratio):
     others = np.linspace(0.0005, 0.0015, 100)
@@ -40,8 +51,8 @@ def test_a_difference_between_two_tiny_losses_is_none(ratio):
 def test_the_verdict_has_both_scores_and_the_interval():
     results = Results("gcn", "regression", "node", "test", 40, graph_gain=Gain(0.05, -0.02, 0.12, 0.5))
     text = wording.graph_finding(results, "gcn")
-    assert text.startswith("40 nodes cannot tell whether the graph helps: gcn scores 55.0 with the edges, against 50.0")
-    assert text.endswith("+5.0 points (95% interval: -2.0 to +12.0).")
+    assert text.startswith("The data cannot tell whether the graph helps: gcn gets 55.0 points with the edges")
+    assert "against 50.0 without. That is a change of +5.0 (95% interval: -2.0 to +12.0)." in text
 
 
 def test_a_good_ranking_does_not_hide_a_loss_to_the_mean():

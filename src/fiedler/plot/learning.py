@@ -61,7 +61,7 @@ def precision_recall(
     y, x = np.asarray(precision, float), np.asarray(recall, float)
     if x.ndim != 1 or x.shape != y.shape or len(x) == 0:
         raise ValueError(f"precision and recall need a value for each threshold, not shapes {y.shape} and {x.shape}.")
-    figure, [ax] = panels(ax, size=(4.8, 3.6))
+    figure, [ax] = panels(ax, size=(4.8, 4.0))
     order = np.lexsort((-y, x))
     # With steps, the area under the curve is the average precision.
     ax.plot([0, *x[order]], [y[order[0]], *y[order]], drawstyle="steps-pre", color=BLUE, label="model")
@@ -69,7 +69,7 @@ def precision_recall(
     if chosen is not None:
         ax.plot(chosen[1], chosen[0], "o", color=ORANGE, label="threshold")
     ax.set(xlim=(0, 1.02), ylim=(0, 1.02))
-    ax.legend(frameon=False, fontsize=9, loc="best")
+    ax.legend(frameon=False, fontsize=9, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
     dress(ax, "recall: the share of the class that is found", "precision: the share of flags that are right")
     return figure
 

@@ -31,7 +31,7 @@ def assess(model: Estimator, data: Data, on_epoch: OnEpoch = None) -> Results:
 
     Nodes add label propagation, and graphs a flat GCN. The graph helps if the model's log-loss, or squared error, is
     clearly below that of the better of the first two, once all are calibrated on the validation examples. Without test
-    examples it uses the validation ones, which flatters the models that stopped by them.
+    examples it uses the validation ones, which flatters the models that stopped by them. It returns `Results`.
 
     Examples
     --------
@@ -70,7 +70,9 @@ def assess(model: Estimator, data: Data, on_epoch: OnEpoch = None) -> Results:
 
     headline = task.headline if task.headline in scores[name] else next(iter(scores[name]))
     user = next((row for row in RIVALS.get(labelled.unit, {}) if row in errors), None) if name == "mlp" else name
-    without = min([row for row in (WITHOUT, constant) if row in errors], key=on_val.__getitem__)
+    # Label propagation has no features to fall back on, so without edges it guesses.
+    has_features = WITHOUT in errors and user not in ("label propagation", "label-propagation")
+    without = min([WITHOUT] * has_features + [constant], key=on_val.__getitem__)
     is_fair = user is not None and (WITHOUT in errors or not labelled.has_features)
     gain = Gain.of(errors[user], errors[without], errors[constant]) if user and is_fair else None
     beaten_by = _better_baselines(name, constant, headline, scores, errors)

@@ -34,8 +34,10 @@ class Gain(NamedTuple):
     def of(cls, errors: np.ndarray, others: np.ndarray, guesses: np.ndarray) -> "Gain":
         scale, n = guesses.mean() or 1, len(errors)
         gains, room = (others - errors) / scale, float(others.mean() / scale)
-        margin = stdtrit(n - 1, 0.975) * gains.std(ddof=1) / np.sqrt(n) if n > 1 else 1e9
         mean = float(gains.mean())
+        # The delta method for a ratio: a few examples of a rare class make both the gain and the scale.
+        spread = (gains - mean * guesses / scale).std(ddof=1) if n > 1 else 1e9
+        margin = stdtrit(max(n - 1, 1), 0.975) * spread / np.sqrt(n)
         return cls(mean, float(mean - margin), float(min(mean + margin, max(room, mean))), 1 - room)
 
     @property

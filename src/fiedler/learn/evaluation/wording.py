@@ -8,6 +8,14 @@ from .results import GUESSES, WITHOUT, Results
 SPELLINGS = {"r2": "R squared", "rmse": "RMSE", "mae": "MAE", "roc_auc": "ROC-AUC", "spearman": "Spearman correlation"}
 SHARES = "accuracy", "precision", "recall", "precision_at_k", "micro_f1", "macro_f1"
 LOSSES = {"classification": "log-loss", "multilabel": "log-loss", "regression": "squared error"}
+FINDINGS = {
+    True: "The graph helps",
+    False: "The graph does not help",
+    None: "The data cannot tell whether the graph helps",
+}
+# The baselines that are the model itself.
+TWINS = {("label-propagation", "node"): "label propagation", ("gcn", "graph"): "flat gcn"}
+TWINS |= {("mlp", unit): WITHOUT for unit in ("node", "graph", "sample")}
 FEW_SCORED = 100
 # Features that alone have this much skill may hold the label.
 SUSPECT = 0.98
@@ -26,20 +34,21 @@ def figure(value: float | None, metric: str) -> str:
 
 
 def summary(results: Results) -> str:
-    metric, split = results.headline, "test" if results.split == "test" else "validation"
+    metric = results.headline
     scores = {row: own.get(metric, -np.inf) for row, own in results.metrics.items()}
+    scores.pop(TWINS.get((results.model, results.unit), ""), None)
     score, best = scores.pop(results.model), max(scores, key=scores.__getitem__)
     subject = f'For the rare class "{results.rare_class}", ' if results.rare_class else ""
     doubt = ": ahead, but not clearly better" * (scores[best] > score and best not in results.beaten_by)
     return (
-        f"{subject}{results.model} has {spelled(metric)} {figure(score, metric)} on {_counted(results, split)}. "
+        f"{subject}{results.model} has {spelled(metric)} {figure(score, metric)} on {_counted(results)}. "
         f'The best baseline, "{best}", has {figure(scores[best], metric)}{doubt}.'
     )
 
 
 def defeat(name: str, beaten_by: dict[str, str]) -> str:
     """`beaten_by` has the metric by which each of those baselines is ahead."""
-    losses = " and ".join(f'to the "{row}" baseline, by {spelled(metric)}' for row, metric in beaten_by.items())
+    losses = ", and ".join(f'to the "{row}" baseline, by {spelled(metric)}' for row, metric in beaten_by.items())
     return losses and f"{name} loses {losses}."
 
 
@@ -47,13 +56,13 @@ def graph_finding(results: Results, user: str | None) -> str:
     """`user` is the model that was given the edges."""
     if (gain := results.graph_gain) is None:
         return "Nothing was trained both with and without the graph, to show if it helps."
-    unsure = f"{_counted(results)} cannot tell whether the graph helps"
-    finding = {True: "The graph helps", False: "The graph does not help", None: unsure}[results.graph_helps]
+    base, change = round(100 * gain.base, 1), round(100 * gain.mean, 1)
     interval = f" (95% interval: {100 * gain.low:+z.1f} to {100 * gain.high:+z.1f})" * (results.n_scored > 1)
+    loss = LOSSES.get(results.task, "loss") + " of about the logarithms" * (results.headline == "spearman")
     return (
-        f"{finding}: {user} scores {100 * (gain.base + gain.mean):z.1f} with the edges, against {100 * gain.base:z.1f} "
-        f"without, where guessing scores 0 and perfect predictions 100 by {LOSSES.get(results.task, 'loss')}. "
-        f"The difference is {100 * gain.mean:+z.1f} points{interval}."
+        f"{FINDINGS[results.graph_helps]}: {user} gets {base + change:z.1f} points with the edges, against {base:z.1f} "
+        f"without. That is a change of {change:+z.1f}{interval}. "
+        f"The points measure the {loss}: guessing gets 0, and perfect predictions 100."
     )
 
 
@@ -75,19 +84,17 @@ def next_steps(results: Results, can_try_auto: bool) -> list[str]:
     if gain and gain.base > SUSPECT and WITHOUT in results.metrics:
         steps += ["The features alone are almost perfect. If a column gives the label away, leave it out (--ignore)."]
     elif results.graph_helps is False:
-        steps += [
-            "These edges add little or nothing here. To do better, look for other columns or another kind of edge."
-        ]
+        steps += ["These edges add little or nothing here. Look for other columns, or another kind of edge."]
+    elif results.graph_helps and results.model == "mlp":
+        steps += ["mlp ignores the edges, so a model that uses them may do better."]
     elif results.graph_helps:
         steps += [f"When you score new {units}, give their edges too." if results.unit == "node" else "Keep the edges."]
     elif gain:
-        steps += [
-            f"To learn whether the edges are worth keeping, label more {units}: four times as many halve the interval."
-        ]
+        steps += [f"To settle whether the edges matter, test on more {units}. Four times as many halve the interval."]
     if results.split != "test":
         steps += [f"Hold out some test {units}. The validation {units} guided training, so these scores flatter it."]
     elif results.n_scored < FEW_SCORED:
-        steps += [f"With {_counted(results, 'test')} the scores are rough. fd.cross_validate gives steadier ones."]
+        steps += [f"With {_counted(results)} the scores are rough. fd.cross_validate gives steadier ones."]
     return steps
 
 
@@ -103,7 +110,7 @@ def _uses(results: Results) -> list[str]:
     if results.by_label:
         return [
             f"Check the scores of the labels that matter to you. Each is predicted from a probability of "
-            f"{results.threshold:.3g} up; for fewer false alarms, cut its probabilities higher."
+            f"{results.threshold:.3g} up; for fewer false alarms, use a higher threshold."
         ]
     if results.true_and_predicted:
         typical = figure(float(np.median(abs(np.subtract(*results.true_and_predicted)))), "mae")
@@ -117,5 +124,6 @@ def _uses(results: Results) -> list[str]:
     return []
 
 
-def _counted(results: Results, split: str = "") -> str:
-    return " ".join(f"{results.n_scored:,} {split} {results.unit}{'s' * (results.n_scored != 1)}".split())
+def _counted(results: Results) -> str:
+    split = "test" if results.split == "test" else "validation"
+    return f"{results.n_scored:,} {split} {results.unit}{'s' * (results.n_scored != 1)}"

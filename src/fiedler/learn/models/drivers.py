@@ -44,16 +44,17 @@ class Explanation:
 class Ablation:
     """A model's outputs at some nodes, with their own features made usual, and others' features and labels shuffled."""
 
-    def __init__(self, model: Model, data: NodeData, rows: np.ndarray) -> None:
+    def __init__(self, model: Model, data: NodeData, rows: np.ndarray, in_units: bool = True) -> None:
+        """`in_units` reads a number as it is predicted, and not on the scale that the model learns on."""
         self.model, self.data, self.rows, preprocessing = model, data, rows, model.leader.preprocessing
         self.x = preprocessing.encoded(data) if preprocessing and preprocessing.has_features else None
         self.outputs = model.outputs(Nodes(data))
         own, task = self.outputs[rows], model.task
+        self.is_number = in_units and task.reads == "regression" and own.shape[1] == 1
         self.column = task.decide(own) if isinstance(task, Classes) else own.argmax(axis=1)
 
     def _read(self, outputs: np.ndarray) -> np.ndarray:
-        is_number = self.model.task.reads == "regression" and outputs.shape[1] == 1
-        return self.model.task.predict(outputs) if is_number else outputs[np.arange(len(outputs)), self.column]
+        return self.model.task.predict(outputs) if self.is_number else outputs[np.arange(len(outputs)), self.column]
 
     def _outputs(self, rows: np.ndarray, own: np.ndarray | bool, others: bool, labels: bool) -> np.ndarray:
         data, x = copy(self.data), self.x
@@ -114,7 +115,8 @@ def explain_node(model: Model, data: NodeData, row: int) -> Explanation:
 
 def shares_of_evidence(model: Model, data: NodeData, rows: np.ndarray) -> dict[str, float]:
     """Each kind's share of all the contributions, over a sample of these nodes."""
-    sizes = abs(Ablation(model, data, _thin_sample(rows, data)).contributions()).sum(axis=1)
+    # In the units of a heavy tail, one large value would decide the shares.
+    sizes = abs(Ablation(model, data, _thin_sample(rows, data), in_units=False).contributions()).sum(axis=1)
     return dict(zip(KINDS, (sizes / (sizes.sum() or 1)).tolist(), strict=True))
 
 
