@@ -23,3 +23,11 @@ def test_the_readmes_picture(tmp_path):
     done = python(EXAMPLES / "readme_picture.py", tmp_path / "picture.png")
     assert done.returncode == 0, done.stderr
     assert (tmp_path / "picture.png").stat().st_size > 50_000
+
+
+def test_tuning_chooses_by_the_folds():
+    done = python(EXAMPLES / "tuning.py")
+    scores = {settings: float(score) for score, settings in re.findall(r"([\d.]+) \+- [\d.]+ +(.*)", done.stdout)}
+    chosen, accuracy = re.search(r"Chose (.*)\. Test accuracy: ([\d.]+)", done.stdout).groups()
+    assert (len(scores), scores[chosen]) == (4, max(scores.values()))
+    assert float(accuracy) > 0.85

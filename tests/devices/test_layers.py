@@ -156,6 +156,44 @@ def test_edges_that_change_in_place_are_prepared_again(device):
             tensor.data[..., :9] += 1 if changed == 2 else -tensor[..., :9]
 
 
+@pytest.mark.parametrize("edges", ["graph", "edge_index"])
+@pytest.mark.parametrize("name", EVERY_LAYER)
+def test_as_the_default_device(device, name, edges):
+    def call(layer, x, edge_index):
+        with torch.device(x.device):
+            return layer(x, copy.copy(GRAPH) if edges == "graph" else edge_index)
+
+    check(device, EVERY_LAYER[name](), call, torch.randn(N, 5), messy_edges(N, 90))
+
+
+@pytest.mark.parametrize("name", EVERY_LAYER)
+def test_a_layer_is_built_and_trained_on_the_default_device(device, name):
+    with torch.device(device):
+        layer, x = EVERY_LAYER[name](), torch.ones(N, 5, requires_grad=True)
+        layer(x, copy.copy(GRAPH)).sum().backward()
+    assert {one.grad.device for one in (x, *layer.parameters())} == {torch.device(device)}
+
+
+def test_batches_and_pooling_on_the_default_device(device):
+    def call(layer, x):
+        with torch.device(x.device):
+            batch = fd.nn.GraphBatch([fd.generators.ring(7), fd.generators.path(5)]).take([1, 0])
+            return fd.nn.pool(*fd.nn.EigenPool(2, 3)(layer(x, batch), batch), ["mean", "max"])
+
+    for layer in fd.nn.ChebConv(5, 3, 3, None), fd.nn.SpectralConv(5, 3, 4):
+        check(device, layer, call, torch.randn(12, 5))
+
+
+@pytest.mark.parametrize("fill_is_there", [False, True])
+def test_a_tensor_as_the_fill_value(device, fill_is_there):
+    def call(layer, x, *edges):
+        layer.fill_value = layer.fill_value.to(x.device if fill_is_there else "cpu")
+        return layer(x, *edges)
+
+    edges, layer = messy_edges(), fd.nn.GATConv(5, 3, edge_dim=2, fill_value=torch.tensor([1.0, -2.0]))
+    check(device, layer, call, torch.randn(12, 5), edges, torch.randn(edges.shape[1], 2))
+
+
 def test_weights_and_input_must_be_together(device):
     with pytest.raises(ValueError, match="weights are on cpu, but x is on"):
         fd.nn.GCNConv(5, 3)(torch.ones(N, 5).to(device), GRAPH)

@@ -78,6 +78,15 @@ def test_node_models(device, data, tmp_path, name):
         assert model.attention(data)["layer1_head1"].sum() == pytest.approx(240, 1e-4)
 
 
+@pytest.mark.parametrize("name", ["gcn", "gmnn"])
+def test_the_default_device_changes_nothing(device, data, tmp_path, name):
+    expected = classifier(name, "cpu").fit(data)
+    for place in "cpu", device:
+        with torch.device(device):
+            classifier(name, place).fit(data).save(tmp_path / "model")
+            assert_alike(fd.load_model(tmp_path / "model", place), expected, data)
+
+
 def test_regression_on_dense_features(device, data, tmp_path, rng):
     x = rng.normal(size=(240, 4))
     data = fd.NodeData(data.graph, x, x.sum(1), data.train, data.val, task="regression")
@@ -190,7 +199,7 @@ def test_a_missing_gpu_is_reported_before_any_work(monkeypatch, capsys):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     path = fd.generators.path(3)
     for call in (
-        lambda: fd.NodeClassifier(device="cuda"),
+        lambda: fd.NodeClassifier(device="cuda").fit(fd.NodeData(path, None, [0, 1, 0], [0, 1])),
         lambda: fd.load_model("missing.fiedler", device=torch.device("cuda")),
         lambda: fd.fourier_basis(path, 2, device="cuda"),
         lambda: fd.filters.Heat(1).apply(path, [1, 2, 3], device="cuda"),

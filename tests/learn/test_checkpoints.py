@@ -30,10 +30,10 @@ def count_epochs(monkeypatch, crash_at=None):
     ("name", "settings", "crash_at"),
     [
         ("gcn", {"max_epochs": 20, "lr_decay": 0.9}, 7),
-        ("gat", {"max_epochs": 60, "patience": 3, "lr": 0.3}, 4),
+        ("gat", {"max_epochs": 60, "patience": 5, "lr": 0.3}, 4),
         ("gmnn", {"max_epochs": 6}, 8),
         ("gmnn", {"max_epochs": 6}, 15),
-        ("auto", {"max_epochs": 55, "hidden": 8, "max_models": 3}, 330),
+        ("auto", {"max_epochs": 55, "hidden": 8, "max_models": 3}, -20),
     ],
 )
 def test_a_resumed_fit_does_only_the_rest_and_ends_the_same(planted, tmp_path, monkeypatch, name, settings, crash_at):
@@ -43,6 +43,7 @@ def test_a_resumed_fit_does_only_the_rest_and_ends_the_same(planted, tmp_path, m
         return fd.NodeClassifier(name, random_state=1, **settings).fit(planted, **saving), len(done)
 
     whole, total = fit()
+    crash_at %= total
     with pytest.raises(Crash):
         fit(crash_at, checkpoint=tmp_path, checkpoint_every=0)
     for expected in (total - crash_at, 0):

@@ -62,7 +62,9 @@ def test_each_run_draws_its_own_split_unless_one_was_given(shapes):
 
 
 def test_two_levels_with_several_eigenvectors(shapes):
-    model = fd.GraphClassifier(levels=2, pool_size=3, n_vectors=3, max_epochs=60, **SMALL).fit(shapes)
+    # Eight validation graphs often have their best accuracy in the first epochs, so the last weights are kept.
+    model = fd.GraphClassifier(levels=2, pool_size=3, n_vectors=3, max_epochs=60, early_stopping=False, **SMALL)
+    model.fit(shapes)
     assert model.score(shapes, "train") > 0.9
 
 

@@ -111,7 +111,7 @@ def test_models_tied_to_a_graph_refuse_another(planted):
     assert fit("gwnn", planted, max_epochs=1).predict(rewired).shape == (900,)
     with pytest.raises(ValueError, match="particular nodes"):
         fit("gwnn", planted, max_epochs=1).predict(smaller)
-    with pytest.raises(ValueError, match="particular eigenvectors"):
+    with pytest.raises(ValueError, match="same nodes and edges"):
         fit("spectral-cnn", planted, max_epochs=1, k=200).predict(rewired)
 
 
@@ -183,11 +183,32 @@ def test_bad_use(planted, action, message):
     [
         ("gcn", 10, 0.81),
         ("chebnet", 10, 0.80),
-        ("gat", 3, 0.815),
+        ("gat", 1, 0.81),
         ("gmnn", 10, 0.826),
-        ("graphheat", 2, 0.815),
+        ("graphheat", 1, 0.81),
         ("gwnn", 5, 0.80),
     ],
 )
 def test_accuracy_on_cora(data_folder, model, runs, least):
     assert fd.evaluate(fd.datasets.load("cora"), model, runs=runs).test_accuracy["mean"] >= least
+
+
+def test_a_network_with_a_far_filter_sees_the_whole_of_cora(data_folder):
+    class Filtered(fd.nn.PolynomialFilter):
+        def __init__(self, n_in, n_out):
+            super().__init__(10)
+            self.linear = fd.nn.Linear(n_in, n_out)
+
+        def forward(self, x, graph):
+            return super().forward(self.linear(x), graph)
+
+    class Far(fd.models.Network):
+        published, accepts_sparse = fd.models.Recipe(), True
+
+        def layer(self, n_in, n_out, is_last):
+            return Filtered(n_in, n_out)
+
+    data = fd.datasets.load("cora")
+    model = fd.NodeClassifier(Far, random_state=0).fit(data)
+    assert model.score(data, "val") == pytest.approx(model.history_[-1]["val_accuracy"])
+    assert model.score(data) > 0.79

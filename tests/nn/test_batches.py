@@ -30,6 +30,26 @@ def test_a_batch_gives_each_graph_its_own_output_and_gradient(name, leading):
         assert fd.nn.pool(out, batch).shape[-2] == len(members)
 
 
+@pytest.mark.parametrize("form", ["shared", "free", "spline"])
+def test_each_graph_has_its_own_fourier_basis(rng, form):
+    graphs = [fd.generators.path(size) for size in (5, 2, 7)]  # One has fewer nodes than k.
+    layer, xs = fd.nn.SpectralConv(3, 2, 3, form), [torch.randn(graph.n_nodes, 3) for graph in graphs]
+    for parameter in layer.parameters():
+        torch.nn.init.normal_(parameter)
+    batch, x = GraphBatch(graphs), torch.cat(xs)
+    together = layer(x, batch)
+    for member in 0, 2:
+        assert_close(together[batch.labels == member], layer(xs[member], graphs[member]))
+    assert together[batch.labels == 1].std(0).min() > 0
+    edge_index = torch.tensor(np.array(batch.graph.edges[:2]))
+    assert_close(layer(x, edge_index, batch=batch.labels), together)
+
+
+def test_a_basis_that_would_leave_a_component_out_is_refused():
+    with pytest.raises(ValueError, match=r"2 components.*batch="):
+        fd.nn.SpectralConv(1, 1, k=1)(torch.ones(4, 1), torch.tensor([[0, 2], [1, 3]]))
+
+
 def test_unnormalised_chebyshev_ignores_a_star_in_the_batch():
     layer, batch = (
         fd.nn.ChebConv(1, 1, 2, None, bias=False),
@@ -70,7 +90,6 @@ def test_a_batch_first_used_for_inference_can_train():
         (lambda: GraphBatch([path(2)]).take([True]), "integers"),
         (lambda: fd.nn.GCNConv(1, 1)(torch.ones(3, 1), GraphBatch([path(2)])), "has 2 nodes"),
         (lambda: fd.nn.HeatConv(1, 1)(torch.ones(2, 1), GraphBatch([path(2)])), "depend on the others"),
-        (lambda: fd.nn.SpectralConv(1, 1, 1)(torch.ones(2, 1), GraphBatch([path(2)])), "depend on the others"),
         (lambda: fd.nn.WaveletConv(1, 1, 2)(torch.ones(2, 1), GraphBatch([path(2)])), "depend on the others"),
     ],
 )

@@ -63,7 +63,9 @@ def test_other_models_train_as_in_memory(planted, store, name, settings):
     np.testing.assert_allclose(stored, whole, atol=1e-3)
 
 
-@pytest.mark.parametrize(("name", "settings"), [("gwnn", {}), ("polynomial", {"variant": "grand"})])
+@pytest.mark.parametrize(
+    ("name", "settings"), [("gwnn", {}), ("polynomial", {"variant": "grand"}), ("gcn", {"label_input": 0.5})]
+)
 def test_what_cannot_run_says_so(store, name, settings):
     with pytest.raises(ValueError, match="cannot run on a store"):
         fd.NodeClassifier(name, **settings).fit(store)

@@ -29,6 +29,16 @@ MODELS = [
 ]
 
 
+class Plain(torch.nn.Module):
+    def __init__(self, n_features, n_outputs, dropout=0.5):
+        super().__init__()
+        self.first = torch.nn.Sequential(torch.nn.Linear(n_features, 8), torch.nn.Dropout(dropout))
+        self.last = fd.nn.GCNConv(8, n_outputs)
+
+    def forward(self, x, graph):
+        return self.last(self.first(x), graph)
+
+
 def communities(n_nodes, n_groups, n_edges, between):
     generator = np.random.default_rng(0)
     groups = generator.integers(n_groups, size=n_nodes)
@@ -43,7 +53,7 @@ def labelled(graph, groups, features="dense", task="classification"):
     dense = np.column_stack([generator.normal(50, 9, (len(rows), 3)) + groups[:, None], np.full(len(rows), 0.1)])
     words = scipy.sparse.random_array((len(rows), 120), density=0.05, rng=generator)
     x = {"dense": dense, "words": words, "signed": words - 2 * (words > 0.9), "none": None}[features]
-    labels = groups + dense[:, 0] if task == "regression" else groups
+    labels = {"regression": groups + dense[:, 0], "multilabel": groups[:, None] > [0, 1]}.get(task, groups)
     return fd.NodeData(graph, x, labels, rows[0::3], rows[1::3], rows[2::3], task=task)
 
 
@@ -131,7 +141,12 @@ def check_chance(data, folder):
         model.fit(shared, crash, checkpoint_every=0, **saving)
     assert saving["checkpoint"].exists() == (rank == 0)
     np.testing.assert_array_equal(model.fit(shared, **saving).predict_proba(shared), expected)
-    for name, changes in ("gmnn", {}), ("auto", {}), ("polynomial", {"variant": "grand"}):
+    for name, changes in (
+        ("gmnn", {}),
+        ("auto", {}),
+        ("polynomial", {"variant": "grand"}),
+        ("gcn", {"label_input": 0.5}),
+    ):
         with pytest.raises(ValueError, match="cannot run across ranks"):
             fd.NodeClassifier(name, **changes).fit(shared)
 
@@ -164,7 +179,10 @@ def check_all(size, folder):
     # Of three ranks, one then has all the training nodes.
     check_training(labelled(graph, groups), scattered, MODELS, folder)
     check_training(labelled(tiny, np.array([0, 1, 0])), "auto", MODELS[::4], folder)
-    check_training(labelled(graph, groups, task="regression"), scattered, MODELS[:1], folder)
+    for task in "regression", "multilabel":
+        check_training(labelled(graph, groups, task=task), scattered, MODELS[:1], folder)
+    fd.models.register("plain", Plain)
+    check_training(labelled(graph, groups), scattered, [(Plain, {"class_weight": "balanced"})], folder)
     for features in "words", "signed", "none":
         check_training(labelled(graph, groups, features), "streaming", MODELS[:1], folder)
     check_chance(labelled(graph, groups), folder)

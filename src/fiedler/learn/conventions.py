@@ -1,7 +1,11 @@
 """What scikit-learn asks of an estimator. Its own base class takes a second to import, which each command would pay."""
 
 import inspect
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+    from sklearn.utils.metadata_routing import MetadataRequest
 
 
 class ScikitLearnConventions:
@@ -28,7 +32,7 @@ class ScikitLearnConventions:
         self._metadata_request.fit.add_request(param="sample_weight", alias=sample_weight)
         return self
 
-    def get_metadata_routing(self) -> Any:
+    def get_metadata_routing(self) -> "MetadataRequest":
         """For scikit-learn's tools."""
         from sklearn.utils.metadata_routing import MetadataRequest, get_routing_for_object
 
@@ -57,7 +61,7 @@ class ScikitLearnConventions:
     def __sklearn_is_fitted__(self) -> bool:
         return "_fitted" in vars(self)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> "Tags":
         from sklearn.utils import ClassifierTags, InputTags, RegressorTags, Tags, TargetTags
 
         tags = Tags(None, TargetTags(required=True), input_tags=InputTags(three_d_array=True))

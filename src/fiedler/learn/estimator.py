@@ -236,7 +236,8 @@ class Estimator(ScikitLearnConventions):
             with paused():
                 on_epoch(record)  # type: ignore[misc]
 
-        weights = self._weights(data, task, sample_weight)
+        if (weights := self._weights(data, task, sample_weight)) is not None:
+            task = task.weighted(task.targets(data, data.train), weights[data.train])
         return Job(name, entry, recipe, self.settings, source, task, weights, on_epoch and watch, device=device)
 
     def _task_for(self, data: Labelled) -> type[Task]:
@@ -296,12 +297,11 @@ class Estimator(ScikitLearnConventions):
         self.recipe_, self.history_, prepared = model.recipe, model.history, model.leader.preprocessing
         self.network_ = getattr(model.leader, "network", None)
         self.scaler_, self.encoder_ = (prepared.scaler, prepared.encoder) if prepared else (None, None)
-        extras = {
-            "classes_": (model.task, "names"),
-            "explanation_": (model, "explanation"),
-            "trials_": (model, "trials"),
-        }
-        vars(self).update({own: getattr(*where) for own, where in extras.items() if hasattr(*where)})
+        if hasattr(model.task, "names"):
+            self.classes_: np.ndarray = model.task.names
+        vars(self).update(
+            {f"{name}_": value for name, value in vars(model).items() if name in ("explanation", "trials")}
+        )
         return self
 
     def _reading_options(self, *remembered: str) -> dict[str, Any]:

@@ -31,7 +31,6 @@ from .training.loop import OnEpoch
 
 class Classifier(Estimator):
     tasks = "classification", "multilabel"
-    classes_: np.ndarray
 
     def predict_proba(self, data: Data) -> np.ndarray:
         """`(n_examples, n_classes)` probabilities, with columns in the order of `classes_`."""
@@ -165,7 +164,7 @@ class SignalEstimator(Estimator):
         super().__init__(model, **settings)
         self.graph = graph
 
-    def fit(self, X: Any, y: Any = None, on_epoch: OnEpoch = None, **options: Any) -> Self:  # type: ignore[override]
+    def fit(self, X: Data | ArrayLike, y: ArrayLike | None = None, on_epoch: OnEpoch = None, **options: Any) -> Self:  # type: ignore[override]
         """Train anew, on samples and their labels or on a `SignalData`. It takes the keywords of `Estimator.fit`."""
         if isinstance(X, Labelled | Source):
             if y is not None:
@@ -181,10 +180,10 @@ class SignalEstimator(Estimator):
         data.reading = {"frame": column_names(X)}
         return super().fit(data, on_epoch, **options)
 
-    def score(self, X: Any, y: Any = None, split: str = "test") -> float:  # type: ignore[override]
+    def score(self, X: Data | ArrayLike, y: ArrayLike | None = None, split: str = "test") -> float:  # type: ignore[override]
         """The accuracy or R squared on samples with these labels, or on a split of a `SignalData`."""
         if isinstance(X, Labelled | Source):
-            return super().score(X, split if y is None else y)
+            return super().score(X, split if y is None else str(y))
         data = self._labelled(self._source(X).data.graph, X, y)
         return super().score(data.with_splits(data.known), "train")
 
@@ -217,7 +216,7 @@ class SignalEstimator(Estimator):
         classes, codes = np.unique(labels, return_inverse=True)
         return SignalData(graph, X, codes, class_names=list(classes))
 
-    def _source(self, data: Any) -> Source:
+    def _source(self, data: Data | ArrayLike) -> Source:
         if not isinstance(data, Labelled | Source):
             self._check_is_fitted()
             fitted_on, names = self._reading.get("frame"), column_names(data)
@@ -277,7 +276,7 @@ def estimator_for(unit: str, task: str) -> type[Estimator]:
     return next((kind for kind in kinds if kind.unit == unit and task in kind.tasks), Estimator)
 
 
-def load_model(path: str | os.PathLike[str], device: str | torch.device = "cpu") -> Any:
+def load_model(path: str | os.PathLike[str], device: str | torch.device = "cpu") -> Any:  # Its class is in the file.
     """The estimator that `save` wrote on any device, to predict on this one. Loading runs no code from the file.
 
     A model of your own must first be given to `fd.models.register`.

@@ -19,6 +19,7 @@ Loaded = TypeVar("Loaded")
 FORMAT, KEY = 3, "fiedler"
 # Formats 1 and 2 have no checksum, and format 1 is only for nodes.
 READABLE = (1, 2, 3)
+DAMAGE = safetensors.SafetensorError, LookupError, TypeError, ValueError, RuntimeError, AttributeError
 
 
 def write(path: Path, facts: Facts, arrays: Arrays) -> None:
@@ -29,22 +30,30 @@ def write(path: Path, facts: Facts, arrays: Arrays) -> None:
         draft.write_bytes(content)
 
 
+def load(path: Path) -> tuple[Facts, Arrays]:
+    """What `write` was given. A file of an unknown format gives no arrays, and a damaged one raises one of `DAMAGE`."""
+    with safetensors.safe_open(path, "numpy") as file:
+        facts = json.loads(text := (metadata := file.metadata() or {})[KEY])
+        if facts["format"] not in READABLE:
+            return facts, {}
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    if (facts["format"] > 2 or "crc32" in metadata) and metadata["crc32"] != _checksum(text, arrays):
+        raise ValueError("it does not match its checksum")
+    return facts, arrays
+
+
 def read(path: Path, rebuild: Callable[[Facts, Arrays], Loaded]) -> Loaded:
     with path.open("rb"):  # For the system's own message if it is missing or a folder.
         pass
     try:
-        with safetensors.safe_open(path, "numpy") as file:
-            facts = json.loads(text := (metadata := file.metadata() or {})[KEY])
-            if (version := facts["format"]) in READABLE:
-                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-                if not all(np.isfinite(array).all() for array in arrays.values()):
-                    raise ValueError("it holds numbers that are not finite")
-                if (version > 2 or "crc32" in metadata) and metadata["crc32"] != _checksum(text, arrays):
-                    raise ValueError("it does not match its checksum")
-                return rebuild({"unit": "node"} | facts, arrays)
+        facts, arrays = load(path)
+        if not all(np.isfinite(array).all() for array in arrays.values()):
+            raise ValueError("it holds numbers that are not finite")
+        if (version := facts["format"]) in READABLE:
+            return rebuild({"unit": "node"} | facts, arrays)
     except UnknownModel as error:
         raise ValueError(f"{path}: {error}") from None
-    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RuntimeError, AttributeError) as error:
+    except DAMAGE as error:
         raise ValueError(f"{path} is not a fiedler model, or is truncated or damaged ({error}).") from error
     raise ValueError(f"{path} has the format {version!r}, and this release reads up to {FORMAT}. Upgrade fiedler.")
 

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from ..kernels.placement import Constant
 from ..nn import ChebConv, GCNConv, GraphBatch, Linear, dropout, pool
 from ..nn.bridge import placed
 from ..nn.features import Features
+from ..nn.pooling import Reduce
 from .mlp import NodeWise
 from .network import Trainable
 from .recipe import Training
@@ -57,7 +58,7 @@ class Block(nn.Module):
         super().__init__()
         widths = [n_in] + [recipe.hidden] * (recipe.layers - 1)
         self.layers = nn.ModuleList(layer(width, recipe.hidden) for width in widths)
-        self.reductions: Any = ("mean", "max", "sum") if recipe.readout == "all" else (recipe.readout,)
+        self.reductions: tuple[Reduce, ...] = ("mean", "max", "sum") if recipe.readout == "all" else (recipe.readout,)
         self.width = recipe.layers * recipe.hidden
         scales = [SUM_SCALE if how == "sum" else 1.0 for how in self.reductions]
         self.scales = [scale for scale in scales for _ in range(recipe.hidden)] * recipe.layers

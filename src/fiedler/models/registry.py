@@ -65,7 +65,7 @@ class UnknownModel(ValueError):
     """A name that is not built in, and has not been registered."""
 
 
-def _models(unit: str) -> dict[str, Any]:
+def _models(unit: str) -> dict[str, type | Settings]:
     """By what they predict for, with the default first. One that is not a network is given by its settings."""
     for_nodes = {
         "auto": AutoSettings(),
@@ -178,7 +178,7 @@ def _published(kind: type, unit: str) -> Settings:
 
 
 def build_network(
-    kind: Any,
+    kind: type[nn.Module],
     n_features: int,
     n_outputs: int,
     recipe: Optimization,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import scipy.sparse
@@ -65,7 +65,8 @@ class GraphBatch(Part):
         return batch
 
     def _cover(self, graph: Graph, sizes: np.ndarray) -> None:
-        self._joined, self._whole = graph, None
+        self._joined = graph
+        self._whole: GraphBatch | None = None
         self._select(np.arange(len(sizes)), sizes.cumsum() - sizes, sizes)
 
     def _select(self, members: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> None:
@@ -85,7 +86,7 @@ class GraphBatch(Part):
         return batch
 
     @property
-    def whole(self) -> Any:
+    def whole(self) -> "GraphBatch":
         return self if self._whole is None else self._whole
 
     @cached_property

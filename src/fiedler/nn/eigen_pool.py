@@ -1,6 +1,6 @@
 """The pooling layer of Ma, Wang, Aggarwal and Tang (2019)."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,13 +20,15 @@ from .features import Features
 from .fixed_map import apply_map
 from .pooling import on_node_block
 
+Pooled = TypeVar("Pooled", Graph, GraphBatch)
+
 
 class _Level(NamedTuple):
     """`basis` has `n_vectors` rows for each node of `coarse`."""
 
     basis: Operator
     n_vectors: int
-    coarse: Any
+    coarse: Graph | GraphBatch
 
 
 class EigenPool(nn.Module):
@@ -60,10 +62,10 @@ class EigenPool(nn.Module):
         self.pool_size = check_count("pool_size", pool_size)
 
     @opaque_to_compiler
-    def forward(self, x: Features, graph: Graph | GraphBatch, clusters: ArrayLike | None = None) -> tuple[Tensor, Any]:
+    def forward(self, x: Features, graph: Pooled, clusters: ArrayLike | None = None) -> tuple[Tensor, Pooled]:
         basis, n_vectors, coarse = self._level(graph, clusters)
         rows = on_node_block(x, graph.n_nodes, lambda block: _times(basis, block, transposed=False))
-        return rows.unflatten(-2, (coarse.n_nodes, n_vectors)).flatten(-2), coarse
+        return rows.unflatten(-2, (coarse.n_nodes, n_vectors)).flatten(-2), cast(Pooled, coarse)
 
     @opaque_to_compiler
     def inverse(self, pooled: Tensor, graph: Graph | GraphBatch, clusters: ArrayLike | None = None) -> Tensor:
@@ -93,9 +95,9 @@ class EigenPool(nn.Module):
 
     def _prepare(self, graph: Graph | GraphBatch, clusters: np.ndarray) -> _Level:
         joined = graph if isinstance(graph, Graph) else graph.graph
-        coarse: Any = coarsen(joined, clusters)
+        coarse: Graph | GraphBatch = (merged := coarsen(joined, clusters))
         if isinstance(graph, GraphBatch):
-            coarse = GraphBatch.from_joined(coarse, _clusters_in_each(graph, clusters))
+            coarse = GraphBatch.from_joined(merged, _clusters_in_each(graph, clusters))
         n_vectors = self.n_vectors or int(np.bincount(clusters).max(initial=1))
         return _Level(Operator.from_matrix(cluster_basis(joined, clusters, n_vectors)), n_vectors, coarse)
 
@@ -114,7 +116,7 @@ def _clusters_in_each(batch: GraphBatch, clusters: np.ndarray) -> np.ndarray:
 
 
 def _sliced(whole: _Level, batch: GraphBatch) -> _Level:
-    basis, n_vectors, coarse = whole.basis, whole.n_vectors, whole.coarse.take(batch.members)
+    basis, n_vectors, coarse = whole.basis, whole.n_vectors, cast(GraphBatch, whole.coarse).take(batch.members)
     pattern, places = basis.pattern.blocks(
         n_vectors * coarse.starts, n_vectors * coarse.sizes, batch.starts, batch.sizes
     )

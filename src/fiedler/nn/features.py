@@ -13,7 +13,7 @@ Features = Tensor | SparseMatrix | Deferred
 _AS_IT_IS = Projection()
 
 
-def as_features(x: Any) -> Features:
+def as_features(x: object) -> Features:
     """A sparse tensor converted, and any other of the forms as it is."""
     if isinstance(x, Tensor):
         return x if x.layout == torch.strided else SparseMatrix.from_tensor(x)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from ..graph import Operator, Propagation
-from ..kernels.devices import allocate_like
+from ..kernels.devices import Block, allocate_like
 from ..kernels.placement import Constant, column_dots, dot
 from ..spectral.bases import BasisName, check_basis, fit_response, to_chebyshev
 from ..spectral.filters import Filter
@@ -121,7 +121,7 @@ class PolynomialFilter(nn.Module):
         x = realize(as_features(x))
         if not isinstance(x, Tensor) or not x.is_floating_point():
             raise TypeError("A filter needs a dense tensor of floating-point numbers. Put a Linear layer before it.")
-        check_together(x, self.coefficients)
+        check_together(x.device, self.coefficients)
         x = widened(x)
         matrix = matrix_for(x, edge_index, edge_weight, self.rule)
         gains = self.chebyshev_coefficients().to(x.dtype)
@@ -183,5 +183,5 @@ class _Series(torch.autograd.Function):
         return None, *tensors(to_x, to_gains, to_edges)
 
 
-def _steps(gains: Any) -> Basis:
+def _steps(gains: Block) -> Basis:
     return chebyshev_basis(len(gains) - 1)

@@ -1,7 +1,7 @@
 """The products of a layer's input with its weights, forward and backward, outside autograd."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..kernels import dense, sparse
 from ..kernels.devices import Block, allocate_like
@@ -9,7 +9,7 @@ from ..kernels.dropout import IDENTITY, Mask, activate, activate_backward
 from ..kernels.pattern import Pattern
 from ..kernels.placement import is_row_major, piece_size
 
-Blocks = Sequence[Any]  # A block for each term, or None where a term is left out.
+Blocks = Sequence[Block]  # A block for each term, or None where a term is left out.
 
 
 class Projection(NamedTuple):
@@ -22,7 +22,7 @@ class Projection(NamedTuple):
     activation: int = IDENTITY
     mask: Mask = Mask()
 
-    def forward(self, x: Block, weights: Blocks, bias: Block | None = None) -> list[Any]:
+    def forward(self, x: Block, weights: Blocks, bias: Block | None = None) -> list[Block]:
         """`x @ weight + bias` for each weight of shape `(in, out)`."""
         if self.pattern is not None:
             values = self._activated(x, self.mask)
@@ -37,7 +37,7 @@ class Projection(NamedTuple):
 
     def backward(
         self, x: Block, weights: Blocks, gradients: Blocks, wants_x: bool, wants_weights: Sequence[bool]
-    ) -> tuple[Block | None, list[Any]]:
+    ) -> tuple[Block | None, list[Block]]:
         """The gradients to x and to each weight, from those to the products."""
         used = [(g, w) for g, w in zip(gradients, weights, strict=True) if w is not None and wants_x]
         wanted = [g if wants else None for g, wants in zip(gradients, wants_weights, strict=True)]
@@ -50,7 +50,7 @@ class Projection(NamedTuple):
             return activate_backward(to_values, values, self.activation, self.mask), to_weights
 
         to_x = allocate_like(x, *x.shape) if used else None
-        totals: list[Any] = [None] * len(weights)
+        totals: list[Block] = [None] * len(weights)
         for rows, mask in self._pieces(x):
             piece = self._activated(x[rows], mask)
             for k, gradient in enumerate(wanted):

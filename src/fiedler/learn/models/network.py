@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...kernels.blocks import reusing_blocks, stretches
-from ...models import GAT, GMNN, Trainable
+from ...models import GAT, GMNN, Optimization, Trainable
 from ...models.registry import build_network, find
 from ..model_file import Arrays, Facts
 from ..sources import Batch, Batcher, Job, Nodes, Source
@@ -44,8 +44,9 @@ class FittedNetwork(Model, stands_for=nn.Module):
         is_bare = known is not None and not data.has_features
         preprocessing = Preprocessing.without_features() if is_bare else source.fit_preprocessing(job.recipe)
         recipe, graph = _adapted(job, source.adaptations(job, preprocessing)), preprocessing.weighted(data.graph)
+        kind = cast(type[nn.Module], job.model)
         try:  # The weights are drawn on the CPU, so that a seed gives the same start on any device.
-            network = build_network(job.model, *_sizes(preprocessing, job.task, known), recipe, graph).float()
+            network = build_network(kind, *_sizes(preprocessing, job.task, known), recipe, graph).float()
         except RuntimeError as error:
             if "allocate" not in str(error):
                 raise
@@ -70,7 +71,7 @@ class FittedNetwork(Model, stands_for=nn.Module):
                 raise ValueError(f"{what} for the nodes of a graph, so it cannot do this {job.task.name}.")
             (whole,) = batcher.batches(np.arange(data.n_examples))
             if is_consistent:
-                training = ConsistentBatches(whole, recipe, job.task, *job.labelled(data.train))
+                training = ConsistentBatches(whole, recipe, job.task, job.labelled(data.train))
         if any(map(nn.parameter.is_lazy, network.parameters())):  # They take their sizes from the first input.
             with torch.no_grad():
                 next(training.scores(network))
@@ -105,9 +106,8 @@ class FittedNetwork(Model, stands_for=nn.Module):
             raise ValueError("Only gat has attention weights.")
         (batch,) = self._batches(source)
         edges, weights = self.network.attention(*as_inputs(batch.arguments, self.network))
-        return np.argsort(np.asarray(batch.places))[edges.numpy(force=True)], [
-            layer.numpy(force=True) for layer in weights
-        ]
+        rows = np.argsort(np.asarray(batch.places))
+        return rows[edges.numpy(force=True)], [layer.numpy(force=True) for layer in weights]
 
     def _batches(self, source: Source) -> Iterator[Batch]:
         return iter(self._batcher(source).batches(np.arange(source.data.n_examples)))
@@ -144,10 +144,10 @@ class FittedNetwork(Model, stands_for=nn.Module):
     def describe(self) -> tuple[Facts, Arrays]:
         state = {name: tensor.numpy(force=True) for name, tensor in self.network.state_dict().items()}
         graph = self.preprocessing.graph and self.preprocessing.weighted(self.preprocessing.graph)
-        extras = self.network.graph_arrays(graph) if graph and isinstance(self.network, Trainable) else {}
-        return {}, prefixed("network.", state) | prefixed("known.", self.known.arrays() if self.known else {}) | {
-            **extras
-        }
+        arrays = prefixed("network.", state) | prefixed("known.", self.known.arrays() if self.known else {})
+        if graph and isinstance(self.network, Trainable):
+            arrays |= self.network.graph_arrays(graph)
+        return {}, arrays
 
     @classmethod
     def rebuild(cls, facts: Facts, arrays: Arrays, **shared: Any) -> Self:
@@ -170,7 +170,7 @@ def _sizes(preprocessing: Preprocessing, task: Task, known: KnownLabels | None) 
     return preprocessing.n_features + (0 if known is None else task.n_outputs + 1), task.n_outputs
 
 
-def _adapted(job: Job, changes: dict[str, Any]) -> Any:
+def _adapted(job: Job, changes: dict[str, Any]) -> Optimization:
     """The recipe with the changes that suit the data, wherever the user has not chosen."""
     if not (job.recipe.early_stopping and len(job.data.val)):
         changes.setdefault("max_epochs", job.recipe.typical_epochs)

@@ -9,7 +9,7 @@ from torch import nn
 from ...data import NodeData
 from ...data.scaling import are_word_counts
 from ...graph import Graph
-from ...models.recipe import Optimization
+from ...models.recipe import Optimization, Settings
 from ...nn.parts import Neighborhood
 from .preprocessing import Preprocessing
 from .source import Batch, Batcher, Job, Source
@@ -64,6 +64,11 @@ def adaptations_for_nodes(job: Job, preprocessing: Preprocessing) -> dict[str, A
     if job.task.reads == "regression" or (preprocessing.has_features and preprocessing.n_features <= FEW_FEATURES):
         changes["dropout"] = LIGHT_DROPOUT
     return changes
+
+
+def whole_graph_setting(recipe: Settings | None) -> str | None:
+    """The name of a setting that is on, and needs the whole graph in one process's memory."""
+    return next((name for name in ("consistency", "label_input") if getattr(recipe, name, None)), None)
 
 
 def within_hops(graph: Graph, rows: np.ndarray, hops: int) -> np.ndarray:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from torch import nn
@@ -14,7 +14,7 @@ from ...kernels.blocks import allocate
 from ...models.recipe import Optimization, Settings
 from ..tasks import Task
 from ..training.checkpoints import Checkpoints, checksum
-from ..training.examples import Batch, Batcher, LabelledBatches
+from ..training.examples import Batch, Batcher, LabelledBatches, Targets
 from ..training.loop import OnEpoch
 from .preprocessing import Preprocessing
 
@@ -29,7 +29,7 @@ class Job:
     """
 
     name: str
-    model: object  # What the registry has for that name.
+    model: type | Settings  # What the registry has for that name.
     recipe: Any  # Each model has its own kind of `Settings`.
     chosen: Mapping[str, Any]
     source: "Source"
@@ -43,17 +43,9 @@ class Job:
     def data(self) -> Labelled:
         return self.source.data
 
-    def labelled(self, rows: np.ndarray) -> "Targets":
+    def labelled(self, rows: np.ndarray) -> Targets:
         weights = None if self.weights is None else self.weights[rows] / (self.weights[rows].mean() or 1)
         return Targets(rows, self.task.targets(self.data, rows), weights)
-
-
-class Targets(NamedTuple):
-    """Some examples, as sorted rows of the data, with their targets and their weights, whose mean is 1."""
-
-    rows: np.ndarray
-    targets: np.ndarray
-    weights: np.ndarray | None
 
 
 class Source(ABC):
@@ -118,7 +110,7 @@ class Source(ABC):
         return job
 
     def examples(self, job: Job, batcher: Batcher, rows: np.ndarray) -> LabelledBatches:
-        return LabelledBatches(batcher, job.task, *job.labelled(rows))
+        return LabelledBatches(batcher, job.task, job.labelled(rows))
 
     def assemble(self, parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         """One block for all the examples, from pairs of some examples and their rows of it."""

@@ -10,10 +10,11 @@ from torch import nn
 from ...graph import Graph
 from ...kernels.blocks import scratch, stretches
 from ...models import MLP, Polynomial
-from ...models.recipe import Optimization, Settings
+from ...models.polynomial import PolynomialRecipe
+from ...models.recipe import Optimization, Recipe, Settings
 from ...nn import PolynomialFilter
 from ...spectral.recurrence import chebyshev_basis, expand, series
-from .nodes import Nodes
+from .nodes import Nodes, whole_graph_setting
 from .preprocessing import Preprocessing
 from .source import Batch, Batcher, Job, in_batches
 
@@ -58,15 +59,16 @@ class StoredNodes(Nodes):
         super().check(name, recipe, device)
         if name in IN_MEMORY_ONLY:
             raise ValueError(f"{name} cannot run on a store. Give the original files, or choose another model.")
-        if getattr(recipe, "consistency", 0):
-            raise ValueError("Consistency training cannot run on a store. Give consistency=0, or the original files.")
+        if setting := whole_graph_setting(recipe):
+            raise ValueError(f"Training with {setting} cannot run on a store. Turn it off, or give the original files.")
         if not self.data.has_features and name not in ("auto", "trees"):
             raise ValueError("The store has no features, which a network needs there. Convert it with --features.")
 
 
-def _takes_hops(network: object, recipe: Any) -> bool:
-    is_filtered_first = network is Polynomial and (recipe.filter_at == "first" or recipe.layers == 1)
-    return (network is MLP or (is_filtered_first and not recipe.node_dropout)) and not recipe.residual
+def _takes_hops(network: object, recipe: Optimization) -> bool:
+    if network is Polynomial and isinstance(recipe, PolynomialRecipe):
+        return (recipe.filter_at == "first" or recipe.layers == 1) and not (recipe.node_dropout or recipe.residual)
+    return network is MLP and isinstance(recipe, Recipe) and not recipe.residual
 
 
 def _hops(x: np.ndarray, graph: Graph, layer: PolynomialFilter | None, rows: np.ndarray) -> np.ndarray:

@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from ...data import Labelled
 from ...data.labels import class_keys
 from ...graph.ids import positions_in
 from ...kernels import loss as kernel
-from ...nn.bridge import array, refuse_second_derivatives, run, scaled, tensor_of
+from ...nn.bridge import run
+from ...nn.cross_entropy import CrossEntropy
 from . import metrics
-from .task import ClassWeight, Columns, Figure, Loss, Task
+from .task import ClassWeight, Columns, Loss, Task
 
 # With this share of the labels in one class, accuracy says little.
 DOMINANT = 0.9
@@ -30,6 +31,7 @@ class Classes(Task):
     names: np.ndarray
     shares: tuple[float, ...] = ()
     threshold: float | None = None
+    weighted_shares: tuple[float, ...] = ()
     name, reads, progress = "classification", "classification", "accuracy"
 
     @classmethod
@@ -60,7 +62,8 @@ class Classes(Task):
         return replace(self, threshold=None)
 
     def like(self, earlier: Self) -> Self:
-        return replace(earlier, names=self.names) if self.n_outputs == earlier.n_outputs else self
+        is_alike = self.n_outputs == earlier.n_outputs
+        return replace(earlier, names=self.names, weighted_shares=self.weighted_shares) if is_alike else self
 
     @property
     def n_outputs(self) -> int:
@@ -85,8 +88,12 @@ class Classes(Task):
     def errors(self, targets: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return -np.log(np.maximum(outputs[np.arange(len(targets)), targets] * (targets >= 0), metrics.FLOOR))
 
+    def weighted(self, targets: np.ndarray, weights: np.ndarray) -> Self:
+        totals = np.bincount(targets, weights, self.n_outputs) + weights.mean() / 2  # No class starts at zero.
+        return replace(self, weighted_shares=tuple((totals / totals.sum()).tolist()))
+
     def start(self) -> np.ndarray:
-        return np.log(self.shares)
+        return np.log(self.weighted_shares or self.shares)
 
     def curvature(self, scores: Tensor) -> Tensor:
         return (chances := scores.T.softmax(0).T) * (1 - chances)
@@ -140,16 +147,16 @@ class Classes(Task):
     def class_weights(self, targets: np.ndarray, class_weight: ClassWeight) -> np.ndarray:
         return weights_by_class(self.names, np.bincount(targets, minlength=self.n_outputs), class_weight)[targets]
 
-    def describe(self) -> Any:
-        return vars(self) | {"names": self.names.tolist()}
+    def describe(self) -> dict[str, Any]:
+        return {"names": self.names.tolist(), "shares": self.shares, "threshold": self.threshold}
 
     @classmethod
-    def rebuild(cls, saved: Any) -> Self:
+    def rebuild(cls, saved: dict[str, Any] | list[str]) -> Self:
         saved = {"names": saved} if isinstance(saved, list) else saved  # Before format 3.
         return cls(np.array(saved["names"]), tuple(saved.get("shares", ())), saved.get("threshold"))
 
 
-def places_among(classes: Any, names: Any) -> np.ndarray:
+def places_among(classes: ArrayLike, names: ArrayLike) -> np.ndarray:
     return positions_in(class_keys(classes), class_keys(names)).astype(np.int64)
 
 
@@ -164,22 +171,3 @@ def weights_by_class(names: np.ndarray, counts: np.ndarray, class_weight: ClassW
         raise ValueError(f"class_weight has {list(class_weight)[places.argmin()]!r}, which is not in {names.tolist()}.")
     weights[places] = list(class_weight.values())
     return weights
-
-
-class CrossEntropy(torch.autograd.Function):
-    """The mean cross-entropy of the targets' rows of scores, and the accuracy there, in one pass."""
-
-    @staticmethod
-    def forward(ctx: Any, scores: Tensor, targets: kernel.Targets) -> tuple[Tensor, Figure]:
-        value, accuracy, gradient = kernel.cross_entropy(array(scores), targets, ctx.needs_input_grad[0])
-        ctx.save_for_backward(tensor_of(gradient))
-        if isinstance(value, float):
-            return torch.scalar_tensor(value, dtype=scores.dtype, device="cpu"), accuracy
-        ctx.mark_non_differentiable(accuracy)
-        return value.to(scores.dtype), accuracy
-
-    @staticmethod
-    def backward(ctx: Any, to_loss: Tensor, _: Tensor) -> tuple[Tensor, None]:
-        refuse_second_derivatives()
-        (gradient,) = ctx.saved_tensors
-        return scaled(gradient, to_loss), None

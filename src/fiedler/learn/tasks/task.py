@@ -73,6 +73,10 @@ class Task(ABC):
     def errors(self, targets: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         """The same from the outputs. Models are compared and averaged by it."""
 
+    def weighted(self, targets: np.ndarray, weights: np.ndarray) -> Self:
+        """With a `start` that suits these weights of the training examples."""
+        return self
+
     def start(self) -> np.ndarray:
         """The scores from which trees begin."""
         return np.zeros(self.n_outputs)
@@ -144,10 +148,10 @@ class Task(ABC):
         """The figure that is called `progress`, as a mean over examples."""
         return -loss
 
-    def describe(self) -> Any:
+    def describe(self) -> dict[str, Any]:
         """JSON, from which `rebuild` makes it again."""
         return asdict(self)  # type: ignore[call-overload]
 
     @classmethod
-    def rebuild(cls, saved: Any) -> Self:
+    def rebuild(cls, saved: dict[str, Any]) -> Self:
         return cls(**saved)

@@ -8,19 +8,17 @@ import json
 import time
 import zlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import safetensors
-import safetensors.numpy
-import scipy.sparse
 
-from ...data.atomic import replacing
+from ...data.scaling import Features
 from ...kernels.devices import to_host
+from .. import model_file
+from ..model_file import Arrays, Facts
 from .optimizer import Snapshot
 from .stopping import Record
 
-FORMAT, KEY = 1, "fiedler checkpoint"
 EVERY_SECONDS = 30.0
 
 
@@ -37,48 +35,48 @@ class State(NamedTuple):
 class Checkpoints:
     """The folder of one fit. `identity` is JSON that tells this fit from any other."""
 
-    def __init__(self, folder: Path, identity: dict[str, Any], every: float = EVERY_SECONDS) -> None:
+    def __init__(self, folder: Path, identity: Facts, every: float = EVERY_SECONDS) -> None:
         self.folder, self.identity, self.every = folder, json.loads(json.dumps(identity)), every
         self._stage, self._saved_at = 0, time.monotonic()
 
     def next_stage(self) -> State | None:
         """Begin a stage. Returns its state, if it was begun before."""
         self._stage += 1
+        facts, arrays = self._read()
+        if not facts:
+            return None
+        current, best = (
+            (facts[name], [arrays[key] for key in sorted(arrays) if key.startswith(name)])
+            for name in ("current", "best")
+        )
+        return State(facts["records"], current, best if best[1] else None, arrays["generator"], facts["finished"])
+
+    def _read(self) -> tuple[Facts, Arrays]:
         self.folder.mkdir(parents=True, exist_ok=True)
         if not self._path.exists():
-            return None
+            return {}, {}
         try:
-            with safetensors.safe_open(self._path, "numpy") as file:
-                facts = json.loads((file.metadata() or {})[KEY])
-                arrays = {name: file.get_tensor(name) for name in sorted(file.keys())}
-            if facts["format"] != FORMAT or facts["checksum"] != checksum(*arrays.values()):
-                raise ValueError("its format or its checksum is wrong")
+            facts, arrays = model_file.load(self._path)
             changed = [name for name, value in self.identity.items() if facts["identity"].get(name) != value]
-            current, best = (_snapshot(name, facts, arrays) for name in ("current", "best"))
-            state = State(facts["records"], current, best, arrays["generator"], facts["finished"])
-        except (safetensors.SafetensorError, LookupError, TypeError, ValueError) as error:
+        except model_file.DAMAGE as error:
             raise ValueError(f"{self._path} is damaged ({error}). Delete the folder to start again.") from error
         if changed:
             raise ValueError(
                 f"The checkpoints in {self.folder} are of a job that differs in its {' and '.join(changed)}. "
                 "Give another folder, or delete that one to start again."
             )
-        return state
+        return facts, arrays
 
     def is_due(self) -> bool:
         return time.monotonic() - self._saved_at >= self.every
 
     def save(self, state: State) -> None:
-        facts: dict[str, Any] = {"format": FORMAT, "identity": self.identity}
-        facts |= {"records": state.records, "finished": state.finished}
+        facts: Facts = {"identity": self.identity, "records": state.records, "finished": state.finished}
         arrays = {"generator": state.generator}
-        for name, snapshot in (("current", state.current), ("best", state.best)):
-            facts[name] = snapshot and snapshot[0]
-            blocks = map(to_host, snapshot[1] if snapshot else ())
-            arrays |= {f"{name}.{place:04}": block for place, block in enumerate(blocks)}
-        facts["checksum"] = checksum(*(arrays[name] for name in sorted(arrays)))
-        with replacing(self._path) as draft:
-            draft.write_bytes(safetensors.numpy.save(arrays, {KEY: json.dumps(facts)}))
+        for name, (count, blocks) in (("current", state.current), ("best", state.best or (0, []))):
+            facts[name] = count
+            arrays |= {f"{name}.{place:04}": to_host(block) for place, block in enumerate(blocks)}
+        model_file.write(self._path, facts, arrays)
         self._saved_at = time.monotonic()
 
     @property
@@ -86,15 +84,9 @@ class Checkpoints:
         return self.folder / f"stage-{self._stage}.safetensors"
 
 
-def checksum(*arrays: Any) -> int:
-    """Of dense or sparse arrays, or None."""
+def checksum(*arrays: Features | None) -> int:
     total = 0
     for array in (one for one in arrays if one is not None):
-        for part in (array.indptr, array.indices, array.data) if scipy.sparse.issparse(array) else (array,):
+        for part in (array,) if isinstance(array, np.ndarray) else (array.indptr, array.indices, array.data):
             total = zlib.crc32(np.ascontiguousarray(part).data, total)
     return total
-
-
-def _snapshot(name: str, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
-    blocks = [block for key, block in arrays.items() if key.startswith(f"{name}.")]
-    return None if facts[name] is None else (int(facts[name]), blocks)

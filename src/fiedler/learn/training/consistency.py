@@ -1,31 +1,26 @@
 """Consistency training (Feng et al., 2020): unlabelled nodes should get the same class under different dropout."""
 
-from typing import Any
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ...models import Recipe
 from ..tasks.task import Figure, Loss, Task
-from .examples import Batch, Batcher, LabelledBatches
+from .examples import Arguments, Batch, Batcher, LabelledBatches, Targets
 
 
 class ConsistentBatches(LabelledBatches):
     """Labelled nodes, whose loss over several views gains a term that looks at every node and at no label."""
 
-    def __init__(self, whole: Batch, recipe: Recipe, task: Task, rows: np.ndarray, *labels: Any) -> None:
-        super().__init__(Batcher(lambda _: [Batch(whole.arguments, rows, rows)], is_fixed=True), task, rows, *labels)
+    def __init__(self, whole: Batch, recipe: Recipe, task: Task, labelled: Targets) -> None:
+        super().__init__(Batcher(lambda rows: [Batch(whole.arguments, rows, rows)], is_fixed=True), task, labelled)
         self.recipe = recipe
 
-    def _score(self, network: nn.Module, arguments: tuple[Any, ...], loss: Loss) -> tuple[Tensor, Figure]:
+    def _score(self, network: nn.Module, arguments: Arguments, loss: Loss) -> tuple[Tensor, Figure]:
         recipe = self.recipe
         views = [network(*arguments) for _ in range(recipe.views)]
         losses, merits = zip(*map(loss, views), strict=True)
-        total = sum(losses) / len(views) + recipe.consistency * disagreement(
-            views, recipe.sharpening, recipe.confidence
-        )
-        return total, sum(merits) / len(views)
+        penalty = recipe.consistency * disagreement(views, recipe.sharpening, recipe.confidence)
+        return sum(losses) / len(views) + penalty, sum(merits) / len(views)
 
 
 def disagreement(views: list[Tensor], sharpening: float, confidence: float) -> Tensor:

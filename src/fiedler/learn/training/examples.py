@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -14,6 +15,8 @@ from ...nn import SparseMatrix
 from ...spectral.memory import check_memory
 from ..tasks.task import Figure, Loss, Task
 
+Arguments = tuple[Any, ...]  # A source may give its network anything.
+
 
 class Batch(NamedTuple):
     """The `arguments` of one call to a network, in which arrays will become tensors.
@@ -21,7 +24,7 @@ class Batch(NamedTuple):
     The call scores the `examples`, which are rows of the data. `places` are their rows in a longer result.
     """
 
-    arguments: tuple[Any, ...]
+    arguments: Arguments
     examples: np.ndarray
     places: np.ndarray | None = None
 
@@ -34,6 +37,14 @@ class Batcher(NamedTuple):
 
     batches: Callable[[np.ndarray], Iterable[Batch]]
     is_fixed: bool = False
+
+
+class Targets(NamedTuple):
+    """Some examples, as sorted rows of the data, with their targets and their weights, whose mean is 1."""
+
+    rows: np.ndarray
+    targets: np.ndarray
+    weights: np.ndarray | None
 
 
 class Score(NamedTuple):
@@ -54,14 +65,10 @@ class Examples(Protocol):
 
 
 class LabelledBatches:
-    """Sorted rows of the data, with their targets and weights."""
-
-    def __init__(
-        self, batcher: Batcher, task: Task, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray | None
-    ) -> None:
+    def __init__(self, batcher: Batcher, task: Task, labelled: Targets) -> None:
         self.batches, self.is_fixed, self.task = batcher.batches, batcher.is_fixed, task
-        self.rows, self.targets, self.weights = rows, targets, weights
-        self._fixed: tuple[tuple[Any, ...], Loss, float] | None = None
+        self.rows, self.targets, self.weights = labelled
+        self._fixed: tuple[Arguments, Loss, float] | None = None
 
     @property
     def can_replay(self) -> bool:
@@ -77,7 +84,7 @@ class LabelledBatches:
             self._fixed = prepared if self.is_fixed else None
             yield Score(*self._score(network, *prepared[:2]), prepared[2])
 
-    def _score(self, network: nn.Module, arguments: tuple[Any, ...], loss: Loss) -> tuple[Tensor, Figure]:
+    def _score(self, network: nn.Module, arguments: Arguments, loss: Loss) -> tuple[Tensor, Figure]:
         return loss(network(*arguments))
 
     def _loss(self, batch: Batch) -> Loss:
@@ -108,7 +115,7 @@ def network_device(network: nn.Module) -> torch.device:
     return next(network.parameters()).device
 
 
-def as_inputs(arguments: tuple[Any, ...], network: nn.Module) -> tuple[Any, ...]:
+def as_inputs(arguments: Arguments, network: nn.Module) -> Arguments:
     """A network that has not opted in to the shortcuts gets dense tensors of its own, which it may change."""
     device, is_trusted = network_device(network), getattr(network, "accepts_sparse", False)
 
@@ -122,9 +129,8 @@ def as_inputs(arguments: tuple[Any, ...], network: nn.Module) -> tuple[Any, ...]
             return torch.from_numpy(given.toarray()).to(device)
         if not isinstance(given, np.ndarray):
             return given.to(device) if isinstance(given, Tensor) else given
-        if given.flags.writeable:
-            return torch.from_numpy(given).to(device, copy=not is_trusted)
-        with warnings.catch_warnings(action="ignore"):  # Of memory that is read-only, as a store's is.
+        # PyTorch warns of memory that is read-only, as a store's is.
+        with nullcontext() if given.flags.writeable else warnings.catch_warnings(action="ignore"):
             return torch.from_numpy(given).to(device, copy=not is_trusted)
 
     return tuple(map(as_input, arguments))

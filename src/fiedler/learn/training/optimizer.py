@@ -1,7 +1,6 @@
 """The optimiser of a network's recipe, on the fused kernel."""
 
 from collections import defaultdict
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +12,7 @@ from ...models import Optimization
 from ...nn.bridge import array, tensor_of
 from ..tasks.task import Figure
 
-Snapshot = tuple[int, list[Block]]
+Snapshot = tuple[Figure, list[Block]]
 
 
 class _Group:
@@ -46,7 +45,7 @@ class Optimizer:
         self._groups = [_Group(parameters, *treatment) for treatment, parameters in members.items()]
         # Running statistics belong with the weights of the epoch that is kept.
         self._buffers, self._rmsprop = network.buffers, recipe.optimizer == "rmsprop"
-        self.count: Any = 0  # In an epoch that is captured, a tensor.
+        self.count: Figure = 0  # In an epoch that is captured, a tensor.
 
     def step(self, factor: Figure = 1.0) -> None:
         """Apply the parameters' gradients, at this factor on their rates, and clear them.

@@ -83,7 +83,7 @@ class HaloOperator(Operator):
             raise TypeError(f"This rank's operator is for {self.dtype}, not {dtype}.")
         return self
 
-    def step(self, x: Block, a: float = 1.0, *terms: Any, **options: Any) -> Block:
+    def step(self, x: Block, a: float = 1.0, *terms: Block, **options: Block) -> Block:
         halo = allocate_like(x, self.halo.size, x.shape[1])
         with self.halo.filling(halo, x):
             out = super().step(x, a, *terms, **options)

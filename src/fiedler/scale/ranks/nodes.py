@@ -17,7 +17,7 @@ from ...graph.ids import as_text
 from ...learn.models import FittedNetwork
 from ...learn.models.model import kind_of
 from ...learn.sources import Batch, Batcher, Job, Source
-from ...learn.sources.nodes import adaptations_for_nodes
+from ...learn.sources.nodes import adaptations_for_nodes, whole_graph_setting
 from ...learn.sources.preprocessing import SAMPLE_VALUES, Preprocessing
 from ...learn.tasks.task import Figure, Loss
 from ...learn.training.checkpoints import checksum
@@ -38,8 +38,8 @@ def check_model(model: str, recipe: Settings | None = None) -> None:
     """Raise a `ValueError` if this model or recipe cannot run across ranks. A module of your own may."""
     if model in NAMES and model not in MODELS:
         raise ValueError(f"{model} cannot run across ranks. Choose from {', '.join(MODELS)}, or use one process.")
-    if getattr(recipe, "consistency", 0):
-        raise ValueError("Consistency training cannot run across ranks. Set consistency=0, or use one process.")
+    if setting := whole_graph_setting(recipe):
+        raise ValueError(f"Training with {setting} cannot run across ranks. Turn it off, or use one process.")
 
 
 class SharedNodes(Labelled, Source):
@@ -106,7 +106,7 @@ class SharedNodes(Labelled, Source):
         return replace(job, on_epoch=_in_agreement(job.on_epoch), checkpoints=checkpoints)
 
     def examples(self, job: Job, batcher: Batcher, rows: np.ndarray) -> LabelledBatches:
-        return _SharedBatches(batcher, job.task, *job.labelled(rows))
+        return _SharedBatches(batcher, job.task, job.labelled(rows))
 
     def assemble(self, parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
         return self.graph.gather(np.concatenate([block for _, block in parts]))

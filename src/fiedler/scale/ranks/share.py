@@ -2,9 +2,10 @@
 
 import zlib
 from copy import copy
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
+import scipy.sparse
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
@@ -79,14 +80,14 @@ class Share(Graph):
         return len(self.rows)
 
     @property
-    def edges(self) -> Any:
+    def edges(self) -> scipy.sparse.csr_array:
         return self._edges
 
     @property
     def degrees(self) -> np.ndarray:
         return self._degrees[: self.n_rows]
 
-    def filter(self, chosen: Filter, x: ArrayLike, **options: Any) -> Any:
+    def filter(self, chosen: Filter, x: ArrayLike, **options: Any) -> Block:
         """This rank's rows of `chosen.apply(graph, ...)`, from its rows of the signals."""
         if options.get("exact"):
             raise ValueError("The eigenbasis cannot be shared among ranks. Give tol or degree, or use one process.")
@@ -110,7 +111,7 @@ class Share(Graph):
         return whole
 
     @property
-    def _adjacency(self) -> Any:
+    def _adjacency(self) -> NoReturn:
         raise ValueError("This needs the whole graph in one process's memory, so it cannot run on a rank's share.")
 
     _nodes = _adjacency
@@ -163,7 +164,7 @@ class Share(Graph):
 
     __getstate__ = object.__getstate__  # type: ignore[assignment]
 
-    def __setstate__(self, state: Any) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:  # type: ignore[override]
         vars(self).update(state)
 
     def __repr__(self) -> str:
@@ -178,7 +179,7 @@ def check_same(what: str, value: object) -> None:
             raise ValueError(f"Ranks 0 and {rank} differ in their {what}. Give all the same files and options.")
 
 
-def _owners(adjacency: Adjacency, method: Any) -> np.ndarray:
+def _owners(adjacency: Adjacency, method: Method | ArrayLike) -> np.ndarray:
     (rank, size), owners = group.place(), np.empty(adjacency.n_nodes, np.int16)
     if not isinstance(method, str):
         given = np.asarray(method)

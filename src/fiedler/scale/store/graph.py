@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import NoReturn, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -62,7 +62,7 @@ class StoredGraph(Graph):
         return nodes
 
     @property
-    def _adjacency(self) -> Any:
+    def _adjacency(self) -> NoReturn:
         raise ValueError(
             f"{self.path} is a store, and this needs the whole graph in memory. Run it on the original files."
         )
