@@ -1,4 +1,4 @@
-"""An epoch through `NodeClassifier.fit`, beside the same epoch in PyG."""
+"""An epoch through `NodeClassifier.fit`, beside the same epoch in each peer."""
 
 import copy
 import multiprocessing
@@ -16,20 +16,22 @@ import fiedler as fd
 from . import graphs
 from .report import figure, race, seconds
 
-EPOCHS, LARGE_EPOCHS = 200, 3
-# A PyG mode that would take longer than this runs fewer epochs. Its set-up is then under 1% of its time.
-PEER_SECONDS = 2.0
+EPOCHS, LARGE_EPOCHS = 200, 10
+LARGE_PEER_EPOCHS = 2
+# A peer that would take longer than this runs fewer epochs. Its inputs are made beforehand.
+PEER_SECONDS = 0.5
 
-HEADER = [
-    "Graph",
+HEADER = ["Graph", "Model", "fiedler, ms", "Fastest peer", "Its time, ms", "Ratio", "PyG's best, ms", "Ratio to PyG"]
+MEMORY_HEADER = [
     "Model",
-    "fiedler, ms",
-    "PyG as documented",
-    "PyG tuned",
-    "Its best mode",
-    "Ratio to tuned",
+    "fiedler adds, MB",
+    "Leanest peer",
+    "It adds",
+    "Share",
+    "fiedler process",
+    "Its process",
+    "Share",
 ]
-MEMORY_HEADER = ["Model", "fiedler adds, MB", "PyG adds", "Share", "fiedler process", "PyG process", "Share"]
 
 
 def settings_for(model, name, epochs):
@@ -47,7 +49,7 @@ def fit_ours(model, name, data, epochs, device="cpu", on_epoch=None):
 
 
 def peer_fit(mode, model, name, data, features, device="cpu"):
-    """A function of the number of epochs. Making PyG's input tensors is not timed."""
+    """A function of the number of epochs. Making the peer's input tensors is not timed."""
     from . import peer
 
     x, edges = peer.features_for(mode, features, device), peer.edges_for(mode, model, data.graph.adjacency, device)
@@ -60,16 +62,18 @@ def peer_fit(mode, model, name, data, features, device="cpu"):
 
 
 def check_agreement(model, name, data, device="cpu"):
-    """Give our trained weights to PyG in each mode, and compare the outputs. Returns the scaled features."""
+    """Give our trained weights to each peer, and compare the outputs. Returns the scaled features."""
     from . import peer
 
     ours = fit_ours(model, name, data, 3, device)
     features = ours.scaler_.transform(data.features)
     for key, weight in ours.network_.state_dict().items():
-        if key.endswith("score_bias"):  # PyG has no such parameter.
+        if key.endswith("score_bias"):  # The peers have no such parameter.
             weight.zero_()
     state = {key: weight for key, weight in ours.network_.state_dict().items() if "score_bias" not in key}
-    for mode in peer.tuned_modes(model, features):
+    for mode in peer.modes(model, features):
+        if mode.library == "DGL" and device != "cpu":
+            continue
         network = peer.Network(mode, model, ours.recipe_, data.n_features, data.n_classes).to(device).eval()
         network.load_state_dict(state)
         with torch.no_grad():
@@ -81,11 +85,15 @@ def check_agreement(model, name, data, device="cpu"):
 
 
 def row(name, model, times):
-    """`times` has the seconds for an epoch in each PyG mode, and ours under None."""
-    best = min((mode for mode in times if mode and mode.tuned), key=times.get)
-    (documented,) = (mode for mode in times if mode and not mode.tuned)
-    milliseconds = [figure(1e3 * times[mode]) for mode in (None, documented, best)]
-    return [name, model, *milliseconds, best, f"**{figure(times[best] / times[None])}x**"]
+    return [name, model, *comparison(times)]
+
+
+def comparison(times):
+    """The last six cells of a row. `times` has the seconds of each peer's mode, and ours under None."""
+    ours, best = times[None], min((mode for mode in times if mode), key=times.get)
+    pyg = min(time for mode, time in times.items() if mode and mode.library == "PyG")
+    fastest = best, figure(1e3 * times[best]), f"**{figure(times[best] / ours)}x**"
+    return [figure(1e3 * ours), *fastest, figure(1e3 * pyg), f"{figure(pyg / ours)}x"]
 
 
 def citation_row(name, model):
@@ -94,12 +102,12 @@ def citation_row(name, model):
     data = graphs.load(name)
     features = check_agreement(model, name, data)
     contenders, epochs = {None: partial(fit_ours, model, name, data, EPOCHS)}, {None: EPOCHS}
-    for mode in [peer.Mode(), *peer.tuned_modes(model, features)]:
+    for mode in peer.modes(model, features):
         fit = peer_fit(mode, model, name, data, features)
         fit(1)
-        epochs[mode] = int(np.clip(PEER_SECONDS / seconds(partial(fit, 1)), 3, EPOCHS))
+        epochs[mode] = int(np.clip(PEER_SECONDS / seconds(partial(fit, 1)), 2, EPOCHS))
         contenders[mode] = partial(fit, epochs[mode])
-    return row(name, model, {mode: total / epochs[mode] for mode, total in race(contenders).items()})
+    return row(name, model, {mode: total / epochs[mode] for mode, total in race(contenders, budget=2.0).items()})
 
 
 def large_rows(model):
@@ -107,18 +115,20 @@ def large_rows(model):
     from . import peer
 
     data, measured = graphs.large(), {}
-    check_agreement(model, "large", data)
+    check_agreement(model, "large", graphs.large(n_nodes=20_000, n_edges=140_000))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "large.pickle"
         path.write_bytes(pickle.dumps(data))
-        for mode in [None, peer.Mode(), *peer.tuned_modes(model, data.features)]:
+        for mode in [None, *peer.modes(model, data.features)]:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
                 measured[mode] = process.submit(_measure_alone, mode, model, path).result()
     _, added, peak = measured[None]
-    _, peer_added, peer_peak = min((measured[mode] for mode in measured if mode), key=lambda result: result[2])
+    least = min((mode for mode in measured if mode), key=lambda mode: measured[mode][1])
+    _, peer_added, peer_peak = measured[least]
     memory = [
         model,
         added,
+        least,
         peer_added,
         f"**{added / peer_added:.0%}**",
         peak,
@@ -140,7 +150,8 @@ def _measure_alone(mode, model, path):
     fit = fit_for(pickle.loads(path.read_bytes()))
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = megabytes("VmRSS")
-    each = seconds(partial(fit, LARGE_EPOCHS)) / LARGE_EPOCHS
+    epochs = LARGE_EPOCHS if mode is None else LARGE_PEER_EPOCHS
+    each = seconds(partial(fit, epochs)) / epochs
     return each, megabytes("VmHWM") - before, megabytes("VmHWM")
 
 

@@ -80,7 +80,7 @@ def epoch_row(name, data, model, device):
     def peer_fit(mode, *arguments, **keywords):
         epochs.peer_fit(mode, model, recipe, data, features, device)(*arguments, **keywords)
 
-    for mode in peer.tuned_modes(model, features, device):
+    for mode in peer.modes(model, features, device):
         with suppress(torch.OutOfMemoryError):
             theirs[mode] = measure(partial(peer_fit, mode), n_epochs, device)
     best = min(theirs, key=lambda mode: theirs[mode].epoch, default=None)

@@ -1,4 +1,4 @@
-"""One layer, forward and backward in a user's own loop, given an `edge_index`, beside PyG's best mode."""
+"""One layer, forward and backward in a user's own loop, given an `edge_index`, beside the fastest peer."""
 
 import math
 import timeit
@@ -9,10 +9,10 @@ import torch
 
 import fiedler as fd
 
-from . import graphs, peer
-from .report import figure, race, seconds
+from . import epochs, graphs, peer
+from .report import race, seconds
 
-HEADER = ["Graph", "Input", "Layer", "fiedler, ms", "PyG, ms", "Its best mode", "Ratio"]
+HEADER = ["Graph", "Input", "Layer", *epochs.HEADER[2:]]
 OURS = {
     "gcn": lambda n_in, n_out: fd.nn.GCNConv(n_in, n_out),
     "chebnet": lambda n_in, n_out: fd.nn.ChebConv(n_in, n_out, K=3),
@@ -40,29 +40,21 @@ def _compare(model, graph, features, n_out, wants_input):
         inputs = [parameter for _, parameter in sorted(layer.named_parameters())] + [x] * wants_input
         return out, *torch.autograd.grad(out, inputs, upstream)
 
-    def contender(layer, mode):
+    def contender(layer, mode, edges_as=model):
         x = peer.features_for(mode, features)
         x = x.requires_grad_(wants_input) if torch.is_tensor(x) else x.plain
-        return partial(both_ways, layer, x, peer.edges_for(mode, model, graph.adjacency))
+        return partial(both_ways, layer, x, peer.edges_for(mode, edges_as, graph.adjacency))
 
-    contenders = {None: contender(ours, peer.Mode(sparse_features=True))}
+    contenders = {None: contender(ours, peer.Mode(sparse_features=True), "gcn")}
     expected = contenders[None]()
-    for mode in peer.tuned_modes(model, features):
+    for mode in peer.modes(model, features):
         layer = peer.layer_for(mode, model, recipe, features.shape[1], n_out)
         layer.load_state_dict(ours.state_dict())
         contenders[mode] = contender(layer, mode)
         for mine, theirs in zip(expected, contenders[mode](), strict=True):
-            assert (mine - theirs).norm() <= 2e-3 * theirs.norm(), f"{model} differs from PyG with {mode}"
+            assert (mine - theirs).norm() <= 2e-3 * theirs.norm(), f"{model} differs from {mode}"
     # Each turn is a loop of about 50 ms, because a user's loop does not share the cache with a rival.
     repeats = {mode: math.ceil(0.05 / seconds(work)) for mode, work in contenders.items()}
     loops = {mode: partial(timeit.timeit, work, number=repeats[mode]) for mode, work in contenders.items()}
-    times = {mode: total / repeats[mode] for mode, total in race(loops, rounds=9, budget=1.0).items()}
-    best = min((mode for mode in times if mode), key=times.get)
-    label = f"{type(ours).__name__}, {features.shape[1]} to {len(ours.bias)}"
-    return [
-        label,
-        figure(1e3 * times[None]),
-        figure(1e3 * times[best]),
-        best,
-        f"**{figure(times[best] / times[None])}x**",
-    ]
+    times = {mode: total / repeats[mode] for mode, total in race(loops, rounds=9, budget=0.5).items()}
+    return [f"{type(ours).__name__}, {features.shape[1]} to {len(ours.bias)}", *epochs.comparison(times)]

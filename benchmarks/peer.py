@@ -1,6 +1,7 @@
-"""The same networks in PyTorch Geometric and in plain `torch.sparse`, in each mode that a user might run them in."""
+"""The same networks in PyTorch Geometric, DGL and plain `torch.sparse`, in each mode that a user might run them in."""
 
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from itertools import product
 
 import numpy as np
@@ -12,12 +13,15 @@ from torch_geometric.utils import to_torch_csr_tensor
 
 from . import by_hand
 
+HAS_DGL = find_spec("dgl") is not None
+if HAS_DGL:
+    from . import in_dgl
+
 
 @dataclass(frozen=True)
 class Mode:
-    """`tuned` turns on caching and fused Adam, and adds attention's loops once. `captured` replays a CUDA graph."""
+    """Every mode has caching and fused Adam, and adds attention's loops once. `captured` replays a CUDA graph."""
 
-    tuned: bool = False
     csr_adjacency: bool = False
     sparse_features: bool = False
     library: str = "PyG"
@@ -26,18 +30,20 @@ class Mode:
     def __str__(self):
         parts = [self.library, "CSR" * (self.csr_adjacency and self.library == "PyG")]
         parts += ["sparse x" * self.sparse_features, "CUDA graph" * self.captured]
-        return ", ".join(filter(None, parts)) if self.tuned else "PyG as documented"
+        return ", ".join(filter(None, parts))
 
 
-def tuned_modes(model, features, device="cpu"):
+def modes(model, features, device="cpu"):
     """Every combination that a layer accepts. PyG's ChebConv takes neither a sparse matrix nor sparse features."""
     layouts = [False, True] if scipy.sparse.issparse(features) else [False]
     choices = [(False, False)] if model == "chebnet" else product([False, True], layouts)
-    modes = [Mode(True, *choice) for choice in choices]
-    written = [] if model == "gat" else [Mode(True, True, layout, "torch.sparse") for layout in layouts]
+    in_pyg = [Mode(*choice) for choice in choices]
+    written = [] if model == "gat" else [Mode(True, layout, "torch.sparse") for layout in layouts]
+    if HAS_DGL and device == "cpu" and model != "chebnet":
+        return in_pyg + written + [Mode(True, layouts[-1], "DGL")]
     # PyG's other modes read from the card in every call, which a CUDA graph cannot record.
-    recordable = written or modes[:1]
-    return modes + written + [replace(mode, captured=True) for mode in recordable if device != "cpu"]
+    recordable = written or in_pyg[:1]
+    return in_pyg + written + [replace(mode, captured=True) for mode in recordable if device != "cpu"]
 
 
 def features_for(mode, features, device="cpu"):
@@ -45,7 +51,7 @@ def features_for(mode, features, device="cpu"):
         return torch.from_numpy(features).to(device)
     if not mode.sparse_features:
         return torch.from_numpy(features.toarray()).to(device)
-    if mode.library == "torch.sparse":
+    if mode.library != "PyG":
         return by_hand.Csr(features, device)
     return torch.sparse_csr_tensor(features.indptr, features.indices, features.data, features.shape).to(device)
 
@@ -53,7 +59,9 @@ def features_for(mode, features, device="cpu"):
 def edges_for(mode, model, adjacency, device="cpu"):
     if mode.library == "torch.sparse":
         return by_hand.propagation(model, adjacency, device)
-    if model == "gat" and mode.tuned:
+    if mode.library == "DGL":
+        return in_dgl.graph_of(adjacency)
+    if model == "gat":
         adjacency = adjacency + scipy.sparse.eye_array(adjacency.shape[0])
     edge_index = torch.from_numpy(np.array(adjacency.tocoo().coords, np.int64)).to(device)
     return to_torch_csr_tensor(edge_index, size=adjacency.shape) if mode.csr_adjacency else edge_index
@@ -62,12 +70,16 @@ def edges_for(mode, model, adjacency, device="cpu"):
 def layer_for(mode, model, recipe, n_in, n_out, is_last=False):
     if mode.library == "torch.sparse":
         return {"gcn": by_hand.GCNConv, "chebnet": by_hand.ChebConv}[model](n_in, n_out, recipe.bias)
+    if model == "gcn" and mode.library == "DGL":
+        return in_dgl.GCNConv(n_in, n_out, recipe.bias)
     if model == "gcn":
-        return pyg.GCNConv(n_in, n_out, cached=mode.tuned, bias=recipe.bias)
+        return pyg.GCNConv(n_in, n_out, cached=True, bias=recipe.bias)
     if model == "chebnet":
         return pyg.ChebConv(n_in, n_out, recipe.K, bias=recipe.bias)
     heads = recipe.output_heads if is_last else recipe.heads
-    return pyg.GATConv(n_in, n_out, heads, concat=not is_last, dropout=recipe.dropout, add_self_loops=not mode.tuned)
+    if mode.library == "DGL":
+        return in_dgl.GATConv(n_in, n_out, heads, not is_last, recipe.dropout)
+    return pyg.GATConv(n_in, n_out, heads, concat=not is_last, dropout=recipe.dropout, add_self_loops=False)
 
 
 class Network(torch.nn.Module):
@@ -113,7 +125,7 @@ def fit(mode, model, recipe, data, x, edges, device="cpu", on_epoch=None):
         {"params": last, "weight_decay": recipe.weight_decay * (recipe.decay_on == "all")},
     ]
     optimizer = torch.optim.Adam(
-        groups, recipe.lr, weight_decay=recipe.weight_decay, fused=mode.tuned or None, capturable=mode.captured
+        groups, recipe.lr, weight_decay=recipe.weight_decay, fused=True, capturable=mode.captured
     )
     labels, train, val = (torch.from_numpy(values).to(device) for values in (data.labels, data.train, data.val))
     train_labels, val_labels = labels[train], labels[val]

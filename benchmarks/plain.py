@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 
 import fiedler as fd
+from fiedler.models.registry import find
 
 from .report import figure, publish, seconds, use_default_blas
 
@@ -66,7 +67,7 @@ def features_of(data):
 
 
 def plain_accuracy(model, recipe, data):
-    build = partial(fd.models.NETWORKS[model], n_classes=data.n_classes, recipe=recipe, graph=data.graph)
+    build = partial(find(model, "node"), n_classes=data.n_classes, recipe=recipe, graph=data.graph)
     x, labels, layer = features_of(data), torch.tensor(data.labels), propagation(model, recipe, data.graph)
     q = Plain(build(data.n_features), layer)
 

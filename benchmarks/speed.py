@@ -1,4 +1,4 @@
-"""Time fiedler beside PyTorch Geometric, check that they agree, and write docs/performance.md.
+"""Time fiedler beside PyTorch Geometric, DGL and `torch.sparse`, check that they agree, and write docs/performance.md.
 
 With any option it runs a part, and leaves the docs alone.
 """
@@ -16,7 +16,7 @@ warnings.filterwarnings("ignore", "Sparse (CSR|invariant)")
 
 
 def main():
-    from . import layers  # Imports PyG, which the processes that measure our memory must not.
+    from . import layers, peer  # Imports PyG, which the processes that measure our memory must not.
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--graphs", nargs="+", choices=[*graphs.CITATION, "large"], default=[*graphs.CITATION, "large"])
@@ -24,7 +24,10 @@ def main():
     parser.add_argument("--tables", nargs="+", choices=["epochs", "layers"], default=["epochs", "layers"])
     options = parser.parse_args()
     write = options == parser.parse_args([])
-    memory = []
+    memory, note = [], machine("torch", "torch_geometric", *["dgl"] * peer.HAS_DGL, "numba")
+    if not peer.HAS_DGL:
+        note += " DGL, the fastest peer for `gat`, was missing: `pip install --no-deps dgl==1.1.3`."
+    print(note)
 
     def epoch_rows():
         for name in options.graphs:
@@ -37,7 +40,6 @@ def main():
                     yield epochs.citation_row(name, model)
 
     if "epochs" in options.tables:
-        note = machine("torch", "torch_geometric", "numba")
         publish(PAGE, "epochs", epochs.HEADER, epoch_rows(), note, write)
         publish(PAGE, "memory", epochs.MEMORY_HEADER, memory, write=write)
     if "layers" in options.tables:
