@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import mmap
+import operator
 import os
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .tape import recorded
 from .tiles import CACHE_LINE_BYTES
 
 # The C allocator recycles smaller blocks well, and aligning them repays less than it costs.
@@ -36,6 +38,13 @@ def reusing_blocks() -> Iterator[None]:
         yield
     finally:
         _pool.reset(token)
+
+
+def current_pool() -> list[tuple[np.ndarray, int]]:
+    """That of the enclosing `reusing_blocks`, which there must be."""
+    pool = _pool.get()
+    assert pool is not None
+    return pool
 
 
 @contextlib.contextmanager
@@ -84,7 +93,7 @@ def converted(block: np.ndarray, dtype: np.dtype) -> np.ndarray:
     if block.dtype == dtype and block.flags.c_contiguous:
         return block
     copy = allocate(len(block), block.shape[1], dtype)
-    copy[:] = block
+    recorded(operator.setitem, copy, ..., block)
     return copy
 
 
@@ -119,7 +128,7 @@ _UNUSED = _references((object(), 0))
 
 def zeros(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
     block = allocate(rows, columns, dtype)
-    block.fill(0)
+    recorded(np.ndarray.fill, block.view(np.uint8), 0)  # Bytes are filled by the C library, which is faster.
     return block
 
 
@@ -131,7 +140,7 @@ def readable(block: np.ndarray | None, rows: int, columns: int, dtype: np.dtype)
         raise ValueError(f"Expected {dtype} of shape {(rows, columns)}, not {block.dtype} of {block.shape}.")
     if block.strides[1] == dtype.itemsize or columns == 1 or block.size == 0:
         return block
-    return block.copy()
+    return converted(block, dtype)
 
 
 def writable(block: np.ndarray | None, rows: int, columns: int, dtype: np.dtype) -> np.ndarray:

@@ -10,6 +10,7 @@ from .blocks import readable, writable, zeros
 from .devices import Block, dispatched_on
 from .runtime import Kernel, jit
 from .sparse import add_partial_sums, count_partial_sums
+from .tape import recorded
 from .tiles import Tile, at, fill, lanes, load, register_bytes, store
 
 # Rows of the tall blocks that `transposed_product` keeps in the first-level cache at a time.
@@ -31,7 +32,8 @@ def product(x: Block, weight: Block, addend: Block | None = None, out: Block | N
     out = writable(out, n_rows, width, x.dtype)
     if weight.flags.f_contiguous and 0 < 2 * n_rows * (inner + width) < inner * width:
         # Transposing these few rows, and their result, costs less than transposing the weight.
-        return np.add(product(weight.T, x.T).T, addend if len(addend) else 0, out=out)
+        recorded(np.add, product(weight.T, x.T).T, addend if len(addend) else 0, out)
+        return out
     weight = readable(weight, inner, width, x.dtype)
     _product.by_panel(n_rows, 1 + inner // 3, (x,), (weight, addend, out), _panel_vectors(), loops=True)
     return out

@@ -9,6 +9,7 @@ the device, except to copy a pattern's indices there on first use, so later call
 
 import functools
 import importlib
+import operator
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -16,7 +17,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
+from . import tape
 from .blocks import allocate, zeros
+from .tape import recorded
 
 Block: TypeAlias = Any
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -86,7 +89,15 @@ def zeros_like(block: Block, rows: int, columns: int) -> Block:
 
 def contiguous(block: Block) -> Block:
     """The block, copied unless it lies in memory row after row."""
-    return np.ascontiguousarray(block) if isinstance(block, np.ndarray) else block.contiguous()
+    if isinstance(block, np.ndarray):
+        return block if block.flags.c_contiguous else assign(np.empty(block.shape, block.dtype), block)
+    return block.contiguous()
+
+
+def assign(out: Block, block: Block) -> Block:
+    """`out[...] = block`, in a way that a tape records. Returns `out`."""
+    recorded(operator.setitem, out, ..., block)
+    return out
 
 
 def copy(block: Block) -> Block:
@@ -96,7 +107,10 @@ def copy(block: Block) -> Block:
 
 def concatenate(blocks: Sequence[Block], axis: int = 0) -> Block:
     if isinstance(blocks[0], np.ndarray):
-        return np.concatenate(blocks, axis)
+        out = np.concatenate(blocks, axis)
+        if tape.current.get():
+            recorded(np.concatenate, blocks, axis, out)
+        return out
     return _backend("torch_ops.blocks").concatenate(blocks, axis)
 
 

@@ -50,7 +50,7 @@ def input_gradient(pattern: Pattern | None, x: Block, weight: Block, gradient: B
     (n_rows, n_columns), (indptr, indices, _) = _entries(pattern, x)
     weight = readable(weight, n_columns, weight.shape[-1], x.dtype)
     gradient = readable(gradient, n_rows, weight.shape[1], x.dtype)
-    out = np.zeros((x.size, 1), x.dtype)
+    out = zeros(x.size, 1, x.dtype)
     for tile, columns, own in head_panels(gradient, heads):
         blocks = weight[:, columns], gradient[:, columns], out
         _input_gradient(tile, indptr, 2 * ENTRY_COST, indptr, indices, *mask.for_part(own.start), *blocks)

@@ -8,6 +8,7 @@ import numpy as np
 from .blocks import allocate, readable, zeros
 from .devices import Block, dispatched_on
 from .runtime import Kernel
+from .tape import recorded
 from .tile_math import exp_negative, lane_sum
 from .tiles import Tile, at, fill, lanes, load, one_vector, store
 
@@ -24,7 +25,7 @@ class Targets:
 def cross_entropy(scores: Block, targets: Targets, with_gradient: bool) -> tuple[Any, Any, Block]:
     """The mean loss, the accuracy, and the loss's gradient to the scores, which is junk unless asked for.
 
-    The first two are floats for an array, and tensors with no axes for a tensor.
+    The first two are blocks with no axes.
     """
     dtype, count = scores.dtype, len(targets.rows)
     scores = readable(scores, *targets.shape, dtype)
@@ -32,8 +33,12 @@ def cross_entropy(scores: Block, targets: Targets, with_gradient: bool) -> tuple
     results = allocate(2, count, dtype)
     arguments = targets.rows, targets.columns, with_gradient, scores, gradient, results
     _cross_entropy(one_vector(dtype), count, 8 + scores.shape[1], *arguments)
-    loss, correct = results.sum(axis=1, dtype=np.float64).tolist()
-    return loss / count, correct / count, gradient
+    recorded(_average, results, means := np.empty(2))
+    return means[0, ...], means[1, ...], gradient
+
+
+def _average(rows: np.ndarray, means: np.ndarray) -> None:
+    np.divide(np.add.reduce(rows, 1, np.float64), rows.shape[1], means)
 
 
 @Kernel

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from . import blocks
 from .devices import Block, dispatched_on, to_device, to_host
 from .pattern import Pattern
+from .tape import recorded
 
 
 class Constant:
@@ -68,7 +69,8 @@ def as_type(block: Block, dtype: DTypeLike) -> Block:
 @dispatched_on("block")
 def multiply(block: Block, row: Block) -> Block:
     """A new contiguous block, with each column times its factor."""
-    return np.multiply(block, row, out=blocks.allocate(len(block), block.shape[1], block.dtype))
+    recorded(np.multiply, block, row, out := blocks.allocate(len(block), block.shape[1], block.dtype))
+    return out
 
 
 @dispatched_on("left")

@@ -1,6 +1,7 @@
 """How kernels are compiled, cached on disk and spread over threads. No other module does either."""
 
 import contextlib
+import ctypes
 import functools
 import sys
 import threading
@@ -17,6 +18,7 @@ import numba
 import numpy as np
 from numba.core.caching import FunctionCache
 
+from . import tape
 from .cores import requested_threads
 from .entry import PACKED_BYTES, call, packer
 from .tiles import Tile, register_bytes, tile_for
@@ -36,6 +38,7 @@ _packed = np.empty(PACKED_BYTES, np.uint8)
 _PACKED_ADDRESS = _packed.ctypes.data
 _EQUAL_ROWS = np.empty(0, np.int64)
 _EQUAL_ROWS.flags.writeable = False
+_Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 
 def jit(function: Callable[..., Any]) -> Any:
@@ -107,10 +110,12 @@ class Kernel:
             variant = self._variants[tile.name] = _compile(self._body, tile, arguments)
         n_rows = rows if isinstance(rows, int) else len(rows) - 1
         units = rows if isinstance(rows, int) else int(rows[-1]) + ROW_COST * n_rows
-        worth_threads = n_rows > 1 and units * cost * tile.count >= MIN_PARALLEL_WORK
-        if worth_threads and (threads := requested_threads()) > 1 and _pool.acquire(blocking=False):
+        work = units * cost * tile.count if n_rows > 1 else 0
+        if (record := tape.current.get()) is not None:
+            record.add_kernel(variant, arguments, rows, work)
+        if work >= MIN_PARALLEL_WORK and (threads := requested_threads()) > 1 and _pool.acquire(blocking=False):
             try:
-                _run_parallel(variant(arguments, _PACKED_ADDRESS, 0), rows, threads)
+                _run_parallel(variant(arguments, _PACKED_ADDRESS, 0), _PACKED_ADDRESS, rows, threads)
             finally:
                 _pool.release()
         else:
@@ -139,16 +144,33 @@ class Kernel:
             self(tile_for(dtype, min(widest, width)), rows, cost * -(-width // widest), *fixed, *panels)
 
 
-def _run_parallel(entry: int, rows: int | np.ndarray, threads: int) -> None:
+def launcher(entry: int, packed: int, rows: int | np.ndarray, with_threads: bool) -> Callable[[], object]:
+    """A call that runs a kernel on arguments that are already packed."""
+    serial = functools.partial(_Entry(entry), packed, 0, rows if isinstance(rows, int) else len(rows) - 1)
+    if not with_threads or (threads := requested_threads()) < 2:
+        return serial
+
+    def parallel() -> None:
+        if not _pool.acquire(blocking=False):
+            return serial()
+        try:
+            _run_parallel(entry, packed, rows, threads)
+        finally:
+            _pool.release()
+
+    return parallel
+
+
+def _run_parallel(entry: int, packed: int, rows: int | np.ndarray, threads: int) -> None:
     loop = _parallel_loop()
     allowed = numba.get_num_threads()
     sizes = (rows, _EQUAL_ROWS) if isinstance(rows, int) else (0, rows)
     if threads >= allowed:
-        loop(entry, _PACKED_ADDRESS, allowed, *sizes)
+        loop(entry, packed, allowed, *sizes)
         return
     numba.set_num_threads(threads)
     try:
-        loop(entry, _PACKED_ADDRESS, threads, *sizes)
+        loop(entry, packed, threads, *sizes)
     finally:
         numba.set_num_threads(allowed)
 

@@ -6,6 +6,7 @@ from .blocks import readable, writable, zeros
 from .devices import Block, dispatched_on
 from .pattern import Pattern
 from .runtime import MIN_PARALLEL_WORK, Kernel, share
+from .tape import recorded
 from .tile_math import lane_sum
 from .tiles import CACHE_LINE_BYTES, Tile, at, fill, lanes, load, prefetch, store
 
@@ -121,7 +122,11 @@ def count_partial_sums(updates: int, result_rows: int, row_bytes: int) -> int:
 
 
 def add_partial_sums(sums: np.ndarray, parts: int) -> np.ndarray:
-    return sums if parts == 1 else sums.reshape(parts, len(sums) // parts, sums.shape[1]).sum(axis=0)
+    if parts == 1:
+        return sums
+    total = np.empty((len(sums) // parts, sums.shape[1]), sums.dtype)
+    recorded(np.add.reduce, sums.reshape(parts, *total.shape), 0, None, total)
+    return total
 
 
 @Kernel

@@ -13,16 +13,15 @@ class CrossEntropy(torch.autograd.Function):
     """The mean cross-entropy of the targets' rows of scores, and the accuracy there, in one pass."""
 
     @staticmethod
-    def forward(ctx: Any, scores: Tensor, targets: kernel.Targets) -> tuple[Tensor, float | Tensor]:
+    def forward(ctx: Any, scores: Tensor, targets: kernel.Targets) -> tuple[Tensor, Tensor]:
         value, accuracy, gradient = kernel.cross_entropy(array(scores), targets, ctx.needs_input_grad[0])
         ctx.save_for_backward(tensor_of(gradient))
-        if isinstance(value, float):
-            return torch.scalar_tensor(value, dtype=scores.dtype, device="cpu"), accuracy
-        ctx.mark_non_differentiable(accuracy)
-        return value.to(scores.dtype), accuracy
+        ctx.mark_non_differentiable(accuracy := tensor_of(accuracy))
+        ctx.set_materialize_grads(False)
+        return tensor_of(value).to(scores.dtype), accuracy
 
     @staticmethod
-    def backward(ctx: Any, to_loss: Tensor, _: Tensor) -> tuple[Tensor, None]:
+    def backward(ctx: Any, to_loss: Tensor, _: None) -> tuple[Tensor, None]:
         refuse_second_derivatives()
         (gradient,) = ctx.saved_tensors
         return scaled(gradient, to_loss), None

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from ..graph import Operator, Propagation
 from ..kernels.devices import Block, allocate_like
 from ..kernels.placement import Constant, column_dots, dot
+from ..kernels.tape import recorded
 from ..spectral.bases import BasisName, check_basis, fit_response, to_chebyshev
 from ..spectral.filters import Filter
 from ..spectral.recurrence import Basis, chebyshev_basis, combine, expand, series
@@ -174,13 +175,17 @@ class _Series(torch.autograd.Function):
         steps, to_gains, to_edges = _steps(gains), None, None
         to_x = series(operator.T, steps, gains, gradient) if wants_x else None
         if wants_gains:
-            to_gains, product = allocate_like(gains, *gains.shape), column_dots if gains.shape[1] > 1 else dot
+            to_gains = allocate_like(gains, *gains.shape)
             for k, term in enumerate(expand(operator.T, steps, gradient)):
-                to_gains[k] = product(term, x)
+                recorded(_write_dots, term, x, to_gains[k])
         if wants_edges:
             *partial_sums, _ = combine(operator, steps, (x * gain for gain in reversed(list(gains))))
             to_edges = edge_gradient(operator, steps, expand(operator.T, steps, gradient), partial_sums)
         return None, *tensors(to_x, to_gains, to_edges)
+
+
+def _write_dots(left: Block, right: Block, out: Block) -> None:
+    out[:] = column_dots(left, right) if len(out) > 1 else dot(left, right)
 
 
 def _steps(gains: Block) -> Basis:

@@ -1,5 +1,6 @@
 """The products of a layer's input with its weights, forward and backward, outside autograd."""
 
+import operator
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from ..kernels.devices import Block, allocate_like
 from ..kernels.dropout import IDENTITY, Mask, activate, activate_backward
 from ..kernels.pattern import Pattern
 from ..kernels.placement import is_row_major, piece_size
+from ..kernels.tape import recorded
 
 Blocks = Sequence[Block]  # A block for each term, or None where a term is left out.
 
@@ -57,7 +59,7 @@ class Projection(NamedTuple):
                 if gradient is not None:
                     part = _to_weight(piece, gradient[rows], weights[k])
                     if rows.start:
-                        part += totals[k]
+                        recorded(operator.iadd, part, totals[k])
                     totals[k] = part
             if to_x is not None:
                 to_piece = to_x[rows]

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 
 from ..graph import Operator
-from ..kernels.devices import Block, allocate_like
+from ..kernels.devices import Block, allocate_like, assign
 from ..kernels.placement import multiply
 
 Basis = Sequence[tuple[float, float, float]]
@@ -65,8 +65,7 @@ def combine(
 
 def series(operator: Operator, basis: Basis, coefficients: Block, x: Block) -> Block:
     """The sum of `coefficients[k] * P_k x`. They lie where x does, with one column or one for each signal."""
-    gains = allocate_like(x, len(basis) + 1, x.shape[1])
-    gains[:] = coefficients
+    gains = assign(allocate_like(x, len(basis) + 1, x.shape[1]), coefficients)
     return last(combine(operator, basis, repeat(x), gains=gains))
 
 

@@ -12,10 +12,10 @@ from ...data import Labelled
 from ...data.labels import class_keys
 from ...graph.ids import positions_in
 from ...kernels import loss as kernel
-from ...nn.bridge import run
+from ...nn.bridge import number, run
 from ...nn.cross_entropy import CrossEntropy
 from . import metrics
-from .task import ClassWeight, Columns, Loss, Task
+from .task import ClassWeight, Columns, Figure, Loss, Task
 
 # With this share of the labels in one class, accuracy says little.
 DOMINANT = 0.9
@@ -83,7 +83,12 @@ class Classes(Task):
         if weights is not None:
             return super().loss(rows, targets, weights, n_rows)
         fused = kernel.Targets(rows, targets, (n_rows, self.n_outputs))
-        return lambda scores: run(CrossEntropy, scores, fused)
+
+        def mean_loss(scores: Tensor) -> tuple[Tensor, Figure]:
+            loss, accuracy = run(CrossEntropy, scores, fused)
+            return loss, number(accuracy)
+
+        return mean_loss
 
     def errors(self, targets: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         return -np.log(np.maximum(outputs[np.arange(len(targets)), targets] * (targets >= 0), metrics.FLOOR))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, cuda
 
 from ...kernels.devices import uses_triton
+from ...kernels.placement import device_of
 from ...nn.dropout import draw_seed, seeds_from
 from ..tasks.task import Figure
 from .stopping import Record
@@ -16,13 +17,14 @@ class Figures:
     """An epoch's figures. Those on a device are put side by side there, so that one copy brings them back."""
 
     def __init__(self, values: dict[str, Figure]) -> None:
-        self._values, self._names = values, [name for name, value in values.items() if isinstance(value, Tensor)]
+        self._values, self._names = values, [name for name, value in values.items() if device_of(value) != "cpu"]
         self._stacked = torch.stack([torch.as_tensor(values[name]) for name in self._names]) if self._names else None
 
     def read(self) -> Record:
         """It waits for the device."""
         fetched = [] if self._stacked is None else self._stacked.tolist()
-        return self._values | dict(zip(self._names, fetched, strict=True))  # type: ignore[return-value]
+        values = self._values | dict(zip(self._names, fetched, strict=True))
+        return {name: float(value) for name, value in values.items()}
 
 
 # From the optimiser's first step count and the factor on its rates, as numbers or tensors, to an epoch's figures.

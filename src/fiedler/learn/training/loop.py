@@ -13,7 +13,7 @@ from ...models import Optimization, Trainable
 from ...nn import Linear
 from ...nn.bridge import number
 from ..tasks.task import Figure
-from . import capture
+from . import capture, replay
 from .checkpoints import Checkpoints, State
 from .examples import Examples, network_device
 from .optimizer import Optimizer, Snapshot
@@ -77,6 +77,8 @@ class Trainer:
         # A module of the user's may do anything on the host, which a replay would skip.
         if can_replay and getattr(self.network, "accepts_sparse", False) and capture.is_wanted(self.device):
             epoch = self._captured(epoch)
+        elif can_replay and self._is_ours() and self.device.type == "cpu" and epochs >= replay.MIN_EPOCHS:
+            epoch = replay.ReplayedEpoch(epoch, self._optimizer)
         while not stop and len(self.history) - first < epochs:
             if self.checkpoints and self.checkpoints.is_due():
                 self._save(first, best, finished=False)
@@ -117,6 +119,9 @@ class Trainer:
             return True
         return False
 
+    def _is_ours(self) -> bool:
+        return all(type(module).__module__.startswith(("fiedler.", "torch.nn.")) for module in self._modules)
+
     def _captured(self, epoch: capture.Epoch) -> capture.Epoch:
         captured = capture.CapturedEpoch(epoch, self.device)
 
@@ -131,12 +136,12 @@ class Trainer:
         self, training: Examples, validation: Examples | None, count: Figure, factor: Figure
     ) -> capture.Figures:
         """An epoch's work, none of which waits for the device."""
-        self._optimizer.count = count
-        loss, merit = self._pass(training, factor)
+        self._optimizer.count, self._optimizer.factor = count, factor
+        loss, merit = self._pass(training, learns=True)
         values = {"train_loss": loss, f"train_{self.merit}": merit, "penalty": self._optimizer.penalty()}
         if validation:
             with torch.no_grad():
-                values["val_loss"], values[f"val_{self.merit}"] = self._pass(validation, None)
+                values["val_loss"], values[f"val_{self.merit}"] = self._pass(validation, learns=False)
         return capture.Figures(values)
 
     def _epoch(self, epoch: capture.Epoch) -> Record:
@@ -149,15 +154,15 @@ class Trainer:
             )
         return record
 
-    def _pass(self, examples: Examples, factor: Figure | None) -> tuple[Figure, Figure]:
-        """The mean loss and merit. Given a factor on the learning rate, it learns from each batch."""
-        self._set_training(factor is not None)
+    def _pass(self, examples: Examples, learns: bool) -> tuple[Figure, Figure]:
+        """The mean loss and merit. If it `learns`, it takes a step after each batch."""
+        self._set_training(learns)
         batches = []
         for loss, merit, share in examples.scores(self.network):
             batches.append((number(loss), merit, share))
-            if factor is not None:
+            if learns:
                 loss.backward()
-                self._optimizer.step(factor)
+                self._optimizer.step()
         if len(batches) == 1:  # On a device, each sum would be a launch.
             return batches[0][:2]
         return sum(loss * share for loss, _, share in batches), sum(score * share for _, score, share in batches)

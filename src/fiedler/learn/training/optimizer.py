@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...kernels import adam
+from ...kernels import adam, tape
 from ...kernels.devices import Block, concatenate, copy, zeros_like
 from ...kernels.placement import device_of, dot, in_memory_order, moved
+from ...kernels.tape import recorded
 from ...models import Optimization
 from ...nn.bridge import array, tensor_of
 from ..tasks.task import Figure
@@ -45,20 +47,25 @@ class Optimizer:
         self._groups = [_Group(parameters, *treatment) for treatment, parameters in members.items()]
         # Running statistics belong with the weights of the epoch that is kept.
         self._buffers, self._rmsprop = network.buffers, recipe.optimizer == "rmsprop"
-        self.count: Figure = 0  # In an epoch that is captured, a tensor.
+        # The steps so far, and the factor on the rates. In an epoch that is captured, they are tensors with no axes.
+        self.count: Figure = 0
+        self.factor: Figure = 1.0
 
-    def step(self, factor: Figure = 1.0) -> None:
-        """Apply the parameters' gradients, at this factor on their rates, and clear them.
+    def step(self) -> None:
+        """Apply the parameters' gradients, and clear them."""
+        recorded(self._update, *(group.take_gradient() for group in self._groups))
 
-        In an epoch that is captured, the factor and `count` are tensors with no axes.
-        """
+    def _update(self, *gradients: Block) -> None:
         self.count = self.count + 1
-        for group in self._groups:
-            blocks = group.weights, group.take_gradient(), group.moments
-            adam.update(*blocks, self.count, factor * group.rate, group.decay, self._rmsprop)
+        for group, gradient in zip(self._groups, gradients, strict=True):
+            blocks = group.weights, gradient, group.moments
+            adam.update(*blocks, self.count, self.factor * group.rate, group.decay, self._rmsprop)
 
     def penalty(self) -> Figure:
-        """The term that the weight decay adds to the loss. On a device it is a tensor."""
+        """The term that the weight decay adds to the loss. On a device or a tape it is a tensor."""
+        if tape.current.get() is not None:
+            recorded(lambda out: out.fill(self.penalty()), out := np.empty(()))
+            return tensor_of(out)
         groups = [group for group in self._groups if group.decay]
         return sum(group.decay * dot(group.weights, group.weights) for group in groups) / 2
 
