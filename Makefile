@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/fiedler demo
 
 test: .venv/installed
-	$(BIN)/pytest -q
+	OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -q --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed
 	$(BIN)/ruff check .

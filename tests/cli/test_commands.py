@@ -70,7 +70,7 @@ def test_inspect(fiedler, data_folder):
         ("train digits --set K", "NAME=VALUE"),
         ("train digits --set model=gat", "no setting 'model'"),
         ("train digits --model gat --propagation first-order", "no setting"),
-        ("train digits --lr 1e30 --json", "NaN"),
+        ("train digits --model gcn --lr 1e30 --json", "NaN"),
     ],
 )
 def test_mistakes_get_a_message_and_no_output(fiedler, arguments, message):

@@ -62,7 +62,7 @@ def test_a_row_index_is_not_taken_for_ids_and_the_choice_is_remembered(fiedler, 
     write("edges.csv", [("from", "to", "calls"), *((a, b, 1 + a % 7) for a, b in rng.integers(200, size=(900, 2)))])
     rows = [(int(table[1 + node][0]), *table[1 + node][1:4]) for node in rng.permutation(200)]
     write("nodes.csv", [("", "node", "0", "1", "topic"), *((number, *row) for number, row in enumerate(rows))])
-    assert fiedler(*TRAIN, "--columns", "from,to,calls", "--out", "run", "--no-refit")[0] == 0
+    assert fiedler(*TRAIN, "--columns", "from,to,calls", "--out", "run", "--no-refit", "--model", "gcn")[0] == 0
     assert fiedler("predict", "run/model.fiedler", *TRAIN[1:4], "--out", "again.csv")[0] == 0
     assert probabilities("again.csv") == probabilities("run/predictions.csv")
 

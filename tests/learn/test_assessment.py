@@ -12,11 +12,11 @@ from fiedler.learn.evaluation.assessment import _better_baselines
 from fiedler.learn.evaluation.results import Gain, Results
 
 
-@pytest.mark.parametrize("seed", range(len(KINDS)), ids=KINDS)
-def test_random_edges_do_not_help(seed):
-    results = assessed(random_case(seed), seed, "trees", max_epochs=60)
-    assert results.graph_helps is not True
-    assert -0.5 < results.graph_gain.low <= results.graph_gain.mean <= results.graph_gain.high < 0.5
+def test_random_edges_seldom_seem_to_help():
+    """An interval of 95% errs on this side once in 40 times."""
+    results = [assessed(random_case(seed), seed, "trees") for seed in range(2 * len(KINDS))]
+    assert sum(one.graph_helps is True for one in results) <= 1
+    assert all(-0.5 < one.graph_gain.low <= one.graph_gain.mean <= one.graph_gain.high < 0.5 for one in results)
 
 
 def test_auto_finds_a_planted_ring_and_is_not_told_to_try_models():

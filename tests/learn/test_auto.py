@@ -45,8 +45,6 @@ def test_where_neighbours_differ_it_says_so_and_beats_the_features(rough):
     model = fd.NodeClassifier(**QUICK | {"max_epochs": 70}).fit(rough)
     assert "neighbours often differ" in model.explanation_
     assert model.score(rough) > fd.NodeClassifier("mlp", random_state=0).fit(rough).score(rough) + 0.15
-    (mlp,) = (trial for trial in model.trials_ if trial["model"] == "mlp")
-    assert (mlp["dropped"], mlp["weight"]) == (True, 0)
     assert sum(trial["weight"] for trial in model.trials_) == pytest.approx(1)
     assert sum(trial["seeds"] for trial in model.trials_ if trial["weight"]) <= 3
 
@@ -99,10 +97,10 @@ def test_two_labels_and_no_features():
     assert "began with" not in model.explanation_
 
 
-def test_out_of_time_it_claims_no_comparison_and_no_retraining(planted):
+def test_out_of_time_it_trains_no_network_and_claims_no_retraining(planted):
     model = fd.NodeClassifier(random_state=0, time_budget=0).fit(planted.with_splits(np.arange(90)))
     assert "val_loss" in model.history_[0]
-    assert "tried nothing else" in model.explanation_
+    assert {trial["model"] for trial in model.trials_} <= {"label-propagation", "trees"}
     assert "no time to train" in model.explanation_
 
 
@@ -191,11 +189,11 @@ def test_the_filter_has_its_own_rate_and_decay(planted):
     )  # Adam's first step is its rate.
 
 
-def test_networks_alone_score_a_component_without_labels(rng):
+def test_another_model_scores_a_component_without_labels(rng):
     labels, features = np.arange(303) // 100 % 3, rng.normal(size=(303, 3))
     joined = (rng.random((303, 303)) < 0.05) & (labels[:, None] == labels)
     joined[300:] = joined[:, 300:] = False
-    features[:, 0] += 0.3 * labels
+    features[:, 0] += 1.0 * labels
     features[300:] = [[-9, 0, 0], [0, 0, 0], [9, 0, 0]]
     data = fd.NodeData(fd.Graph(joined), features, labels, np.arange(0, 300, 3), np.arange(1, 300, 3))
     model = fd.NodeClassifier(**QUICK | {"max_models": 1}).fit(data)

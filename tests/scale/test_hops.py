@@ -86,7 +86,7 @@ def test_the_commands_and_a_second_store_with_other_columns(fiedler, planted, rn
     run("convert edges.csv --nodes nodes.csv --label kind --out store")
     facts = json.loads(run("train store --model polynomial --max-epochs 60 --no-refit --out run --json")[1])
     assert facts["metrics"]["polynomial"]["accuracy"] > facts["metrics"]["features only"]["accuracy"] + 0.05
-    assert "Results of polynomial" in Path("run/report.html").read_text("utf-8")
+    assert "polynomial has accuracy" in Path("run/report.html").read_text("utf-8")
     run("predict run/model.fiedler store --out again.csv")
     pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv("run/predictions.csv"))
 

@@ -48,7 +48,7 @@ def node_features(graph: Graph, x: Any = None, labels: ArrayLike | None = None, 
     With P = D^-1 A, each feature x gives x, P x and P P x (low-pass), P x - P P x (band-pass), x - P x (high-pass),
     D^-1/2 A D^-1/2 x, and its spread, maximum and minimum among the neighbours. There are also the degree, triangles,
     clustering and component size, and rough low eigenvectors. More than 32 features are first cut to 32 principal
-    components. If x is a DataFrame, the result is one too.
+    components and the logarithm of the number of non-zeros. If x is a DataFrame, the result is one too.
 
     Parameters
     ----------
@@ -116,12 +116,15 @@ def describe_nodes(
     pattern, n_nodes = graph.pattern(with_loops=False), graph.n_nodes
     projection = fit_projection(x) if projection is None and x is not None else projection
     if x is None or projection is not None:
-        names = [f"component {number}" for number in range(1, 1 + (0 if x is None else MAX_FILTERED))]
+        names = [] if x is None else [*(f"component {number + 1}" for number in range(MAX_FILTERED)), "non-zeros"]
     counts = np.diff(pattern.indptr)
     own = allocate(n_nodes, len(names) + 2, FLOAT)
     if x is not None:
         for rows in stretches(n_nodes, 4 * x.shape[1]):
-            own[rows, :-2] = dense(x[rows] if projection is None else x[rows] @ projection)
+            if projection is None:
+                own[rows, :-2] = dense(x[rows])
+            else:
+                own[rows, :-3], own[rows, -3] = x[rows] @ projection, np.log1p((x[rows] != 0).sum(axis=1))
     triangles, pieces = compiled(passes.triangles)(pattern.indptr, pattern.indices), components(graph)
     own[:, -2], own[:, -1] = np.log1p(counts), 2 * triangles / np.maximum(counts * (counts - 1.0), 1)
 

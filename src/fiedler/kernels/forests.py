@@ -8,7 +8,7 @@ def add_leaves(
 ) -> None:
     """A row of `splits` has a column of x and two children. A node from 0 up is a split, and ~node is a leaf.
 
-    Tree t adds to column t of `out`, counted round.
+    A leaf is a row of values. The trees add theirs to one column of `out` after another, counted round.
     """
     nodes = np.empty(64, np.int64)
     for first in range(0, len(x), 64):  # These rows stay in the cache, and take their steps side by side.
@@ -23,5 +23,7 @@ def add_leaves(
                     is_above = block[row, np.uint64(splits[place, 0])] > thresholds[place]
                     nodes[row] = splits[place, np.uint64(1 + is_above)] if node >= 0 else node
                     active |= nodes[row] >= 0
-            for row in range(len(block)):
-                out[first + row, tree % out.shape[1]] += leaves[np.uint64(~nodes[row])]
+            for value in range(leaves.shape[1]):
+                column = (tree * leaves.shape[1] + value) % out.shape[1]
+                for row in range(len(block)):
+                    out[first + row, column] += leaves[np.uint64(~nodes[row]), value]

@@ -15,6 +15,8 @@ FEW_FEATURES = 32
 SMALL = 500_000
 # A fixed prior on the weights is a penalty that falls with the number of labels.
 PRIOR = 0.4
+# Up to this many labels, a random forest is cheap, and may beat boosting.
+FOREST_LABELS = 4500
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +89,7 @@ class Candidate(NamedTuple):
 
 SPREADING = Candidate("label propagation", "label-propagation", {"tol": 1e-4})
 TREES = Candidate("boosted trees on filtered features", "trees", {})
+FOREST = Candidate("a random forest on filtered features", "trees", {"averaged": True})
 
 
 def without_validation(profile: Profile) -> list[Candidate]:
@@ -111,13 +114,14 @@ def portfolio(profile: Profile) -> list[Candidate]:
         return Candidate(description, model, shared | changes, after)
 
     mlp = network("an MLP that ignores the graph", "mlp")
+    trees = [TREES, FOREST] if profile.n_labels <= FOREST_LABELS else [TREES]
     if not profile.n_edges:
-        return [TREES, mlp] if profile.n_features else [TREES]
+        return [*trees, mlp] if profile.n_features else trees
     residual: dict[str, Any] = {"propagation": "first-order", "residual": True}
     depth: dict[str, Any] = {"layers": 6, "hidden": 32, "lr": 0.02, "max_epochs": 500, "label_input": 0.5}
     deep = network("a residual GCN that also sees its neighbours' labels", "gcn", **residual, **depth)
     if not profile.n_features or (is_narrow and not profile.has_few_labels):
-        return [SPREADING, TREES, deep]
+        return [SPREADING, *trees, deep]
 
     apart = network("a GCN that weighs a node apart from its neighbours", "gcn", propagation="first-order")
     if profile.is_heterophilous or not profile.has_few_labels:
@@ -125,7 +129,7 @@ def portfolio(profile: Profile) -> list[Candidate]:
         # The neighbours' labels are weak evidence, which is easily overfitted.
         patient = {"weight_decay": min(3 * PRIOR / profile.n_labels, 3e-3), "stopping": "loss-patience"}
         gcn = network("a GCN", "gcn", None, **patient)
-        return [TREES, apart, gcn, mlp, deeper] if profile.is_heterophilous else [SPREADING, TREES, apart, deeper]
+        return [*trees, apart, gcn, mlp, deeper] if profile.is_heterophilous else [SPREADING, TREES, apart, deeper]
 
     consistent: dict[str, Any] = {"consistency": 0.0}
     if profile.n_classes:

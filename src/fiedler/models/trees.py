@@ -11,6 +11,7 @@ class TreeSettings(Settings):
 
     Boosting stops after `patience` rounds without a lower validation loss. By default those two are 0.05 and 30, or
     0.1 and 15 where each round needs a tree for each of several classes. `n_eigenvectors=None` does without position.
+    With `averaged`, deep random trees are averaged instead, which is steadier when the labels are few and noisy.
     """
 
     lr: float | None = None
@@ -19,6 +20,7 @@ class TreeSettings(Settings):
     max_epochs: int = 1000
     patience: int | None = None
     n_eigenvectors: int | None = 32
+    averaged: bool = False
 
     typical_epochs = 500
 

@@ -23,7 +23,7 @@ GRACE_WORK, GRACE_EPOCHS = 8e8, 50
 # Its course is this many times what it gained in the second half of its epochs.
 OPTIMISM = 1.5
 # The most work for any one network, and for all further seeds.
-MAX_WORK, REPEAT_WORK = 1e11, 3e9
+MAX_WORK, REPEAT_WORK = 1e11, 1.5e9
 # The weight that makes a candidate's costlier successor worth trying.
 PROMISING = 0.3
 

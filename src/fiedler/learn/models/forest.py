@@ -1,4 +1,4 @@
-"""Boosted trees for any task. LightGBM grows them, and they are kept as arrays, which load quickly and safely."""
+"""Trees for any task. LightGBM boosts them or scikit-learn averages them, and they are kept as plain arrays."""
 
 import re
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from ...kernels.blocks import stretches
+from ...kernels.cores import requested_threads
 from ...kernels.forests import add_leaves
 from ...kernels.runtime import compiled, in_threads
 from ...models.trees import TreeSettings
@@ -18,6 +19,8 @@ from ..training.stopping import Record
 # Without examples to stop by, boosting runs until the rates of its rounds add up to the first. With them, it stops once
 # they add up to the second since the loss last fell by the share `MIN_GAIN`.
 BLIND_PROGRESS, PATIENT_PROGRESS, MIN_GAIN = 8.0, 1.5, 1e-3
+# An averaged forest has this many trees, with at least so many examples in a leaf and about so many leaves at most.
+N_AVERAGED, MIN_LEAF, MAX_LEAVES = 128, 5, 500
 
 
 class Table(NamedTuple):
@@ -30,7 +33,10 @@ class Table(NamedTuple):
 
 @dataclass(frozen=True)
 class Forest:
-    """Its scores are `start`, plus the leaves that a row reaches. `add_leaves` describes the arrays."""
+    """Its scores are `start`, plus the leaves that a row reaches. `add_leaves` describes the arrays.
+
+    A boosted tree has one number in a leaf. An averaged one has a row, and its sums are the outputs themselves.
+    """
 
     start: np.ndarray
     roots: np.ndarray
@@ -53,10 +59,35 @@ class Forest:
     def outputs(self, task: Task, columns: np.ndarray) -> np.ndarray:
         if len(self.splits) and not 0 <= self.splits[:, 0].min() <= self.splits[:, 0].max() < columns.shape[1]:
             raise ValueError("The model's trees do not fit its columns. Train it again.")
-        scores, arrays = np.tile(self.start, (len(columns), 1)), (self.roots, self.splits, self.thresholds, self.leaves)
+        leaves = self.leaves if self.leaves.ndim == 2 else self.leaves[:, None]
+        scores, arrays = np.tile(self.start, (len(columns), 1)), (self.roots, self.splits, self.thresholds, leaves)
         parts = stretches(len(columns), 16 * len(self.roots))
         list(in_threads(lambda rows: compiled(add_leaves)(columns[rows], *arrays, scores[rows]), parts))
-        return task.finish(_widened(torch.from_numpy(scores).float(), task)).numpy()
+        sums = torch.from_numpy(scores).float()
+        return (sums if self.leaves.ndim == 2 else task.finish(_widened(sums, task))).numpy()
+
+    @classmethod
+    def averaged(cls, task: Task, settings: TreeSettings, table: Table) -> Self:
+        """Extremely randomised trees (Geurts et al., 2006). The mean counts as one more, so that no chance is zero."""
+        from sklearn.ensemble import ExtraTreesRegressor
+
+        ideal, size = task.ideal_outputs(table.targets), len(table.columns)
+        options = {"min_samples_leaf": max(min(MIN_LEAF, size // 40), 1, size // MAX_LEAVES)}
+        options |= {"random_state": int(torch.randint(2**31, ())), "n_jobs": requested_threads()}
+        grown = ExtraTreesRegressor(N_AVERAGED, max_features=float(settings.column_share), **options)
+        trees = [
+            one.tree_ for one in grown.fit(table.columns, ideal[:, 0] if ideal.shape[1] == 1 else ideal, table.weights)
+        ]
+        names = "feature", "children_left", "children_right", "threshold", "value"
+        columns, left, right, thresholds, values = (
+            np.concatenate([getattr(one, name) for one in trees]) for name in names
+        )
+        sizes, is_split = np.array([one.node_count for one in trees]), left >= 0
+        firsts, numbers = sizes.cumsum() - sizes, np.where(is_split, is_split.cumsum() - 1, -(~is_split).cumsum())
+        children = (numbers[(own + firsts.repeat(sizes))[is_split]] for own in (left, right))
+        splits = np.column_stack([columns[is_split], *children]).astype(np.int32)
+        start, leaves = np.average(ideal, 0, table.weights), values[~is_split, :, 0].astype(np.float32)
+        return cls(start / (N_AVERAGED + 1), numbers[firsts], splits, thresholds[is_split], leaves / (N_AVERAGED + 1))
 
     @classmethod
     def parsed(cls, text: str, start: np.ndarray) -> Self:

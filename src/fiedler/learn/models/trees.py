@@ -1,4 +1,4 @@
-"""Boosted trees on filtered features, neighbours' labels and eigenvectors."""
+"""Trees on filtered features, neighbours' labels and eigenvectors."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -78,13 +78,27 @@ class Trees(Model, stands_for=TreeSettings):
         blocks = [np.hstack([group.values[rows] for group in groups]) for groups in stages]
         self.stages = earlier.stages if earlier and max(earlier.stages) == len(stages) - 1 else []
         counts = [forest.n_rounds for forest in earlier.forests] if earlier and self.stages else None
-        self.stages, boosters = self.stages or _plan(len(stages), len(rows) * width * job.task.n_outputs), []
-        columns = np.split(np.hstack(blocks), [len(train.rows)])
+        work = np.inf if job.recipe.averaged else len(rows) * width * job.task.n_outputs
+        self.stages, columns = self.stages or _plan(len(stages), work), np.split(np.hstack(blocks), [len(train.rows)])
+        ends = np.cumsum([block.shape[1] for block in blocks])[self.stages]
+        tables = [(Table(columns[0][:, :end], *train[1:]), Table(columns[1][:, :end], *val[1:])) for end in ends]
+        if job.recipe.averaged:
+            self.forests = [Forest.averaged(job.task, job.recipe, own) for own, _ in tables]
+        else:
+            self._boost(job, tables, counts)
+        shares = np.eye(len(stages))[-1]
+        if len(val.rows):
+            members = list(zip(self.forests, self.stages, [1.0] * len(tables), strict=True))
+            outputs = [self._average([one for one in members if one[1] == k], columns[1]) for k in range(len(stages))]
+            shares = member_weights(job.task, val.targets, outputs, len(stages), val.weights)
+        own_weights = [float(shares[stage]) / self.stages.count(stage) for stage in self.stages]
+        self.weights = earlier.weights if earlier and counts else own_weights
+
+    def _boost(self, job: Job, tables: list[tuple[Table, Table]], counts: list[int] | None) -> None:
+        boosters = []
         for place, stage in enumerate(self.stages):
-            own, held = (part[:, : sum(block.shape[1] for block in blocks[: stage + 1])] for part in columns)
-            tables = Table(own, *train[1:]), Table(held, *val[1:])
             is_random = self.stages[:place].count(stage) % 2 == 0
-            boosters.append(Booster(job.task, job.recipe, *tables, is_random, counts[place] if counts else None))
+            boosters.append(Booster(job.task, job.recipe, *tables[place], is_random, counts[place] if counts else None))
         with suppress(StopTraining):
             while growing := [booster for booster in boosters if booster.is_growing]:
                 list(in_threads(lambda booster: booster.grow(ROUNDS_PER_RECORD), growing))
@@ -92,13 +106,6 @@ class Trees(Model, stands_for=TreeSettings):
                 if job.on_epoch:
                     job.on_epoch(self.history[-1])
         self.forests = [booster.forest() for booster in boosters]
-        shares = np.eye(len(stages))[-1]
-        if len(val.rows):
-            members = list(zip(self.forests, self.stages, [1.0] * len(boosters), strict=True))
-            outputs = [self._average([one for one in members if one[1] == k], columns[1]) for k in range(len(stages))]
-            shares = member_weights(job.task, val.targets, outputs, len(stages), val.weights)
-        own_weights = [float(shares[stage]) / self.stages.count(stage) for stage in self.stages]
-        self.weights = earlier.weights if earlier and counts else own_weights
 
     def refit(self, job: Job) -> Self:
         return self.train(replace(job, recipe=self.recipe), self)
@@ -163,10 +170,10 @@ class Trees(Model, stands_for=TreeSettings):
         return cls(known=known, forests=forests, stages=facts["stages"], weights=facts["weights"], **own, **shared)
 
 
-def _plan(n_stages: int, work: int) -> list[int]:
+def _plan(n_stages: int, work: float) -> list[int]:
     """The stage of each forest, fullest first. Small forests cost little, so there are then more."""
     last = n_stages - 1
-    spare = [last, max(last - 1, 0), last, last][: SPARE_WORK // work]
+    spare = [last, max(last - 1, 0), last, last][: int(SPARE_WORK // work)]
     return sorted([*range(n_stages), *spare], reverse=True)
 
 
