@@ -14,11 +14,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
+from . import tape
 from .tape import recorded
 from .tiles import CACHE_LINE_BYTES
 
 # The C allocator recycles smaller blocks well, and aligning them repays less than it costs.
 MIN_MANAGED_BYTES = 1 << 16
+MIN_TAPED_BYTES = 1 << 12  # A replay pays nothing for either.
 MAX_ROUNDED_BYTES = 1 << 22
 MIN_DISK_BYTES = 1 << 26
 # The size of the stretch of rows that is worked on at a time.
@@ -103,7 +105,7 @@ def allocate(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
     NumPy asks for huge pages and PyTorch does not, so first filling this is about five times faster.
     """
     size = rows * columns * dtype.itemsize + CACHE_LINE_BYTES
-    if size < MIN_MANAGED_BYTES:
+    if size < MIN_MANAGED_BYTES and (size < MIN_TAPED_BYTES or tape.current.get() is None):
         return np.empty((rows, columns), dtype)
     pool = _pool.get()
     for entry in pool or ():
@@ -116,6 +118,14 @@ def allocate(rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
         pool.append(entry)
         pool.sort(key=lambda entry: len(entry[0]))
     return np.ndarray((rows, columns), dtype, *entry)
+
+
+def aligned_at(vector: np.ndarray, place: int) -> np.ndarray:
+    """A copy in which this element starts a cache line."""
+    memory = np.empty(len(vector) + CACHE_LINE_BYTES, vector.dtype)
+    first = (-memory.ctypes.data // vector.itemsize - place) % (CACHE_LINE_BYTES // vector.itemsize)
+    memory[first : first + len(vector)] = vector
+    return memory[first : first + len(vector)]
 
 
 def _references(entry: tuple[object, int]) -> int:

@@ -6,17 +6,19 @@ competes with PyTorch's.
 
 import numpy as np
 
-from .blocks import readable, writable, zeros
+from .blocks import allocate, readable, writable, zeros
 from .devices import Block, dispatched_on
 from .runtime import Kernel, jit
 from .sparse import add_partial_sums, count_partial_sums
 from .tape import recorded
-from .tiles import Tile, at, fill, lanes, load, register_bytes, store
+from .tiles import Tile, at, fill, lanes, load, one_vector, prefetch, register_bytes, store
 
 # Rows of the tall blocks that `transposed_product` keeps in the first-level cache at a time.
 CHUNK_ROWS = 64
 # Up to this many rows, a panel of a block stays in the second-level cache whole.
 SHORT_ROWS = 1024
+# From this many rows, they are fetched ahead. The processor does not do so while it multiplies.
+TALL_ROWS = 4096
 
 
 def _panel_vectors() -> int:
@@ -48,21 +50,43 @@ def transposed_product(x: Block, y: Block) -> Block:
         return product(x.T, y)
     parts = count_partial_sums(x.size // 3, height, width * y.itemsize)
     sums = zeros(parts * height, width, x.dtype)
-    _transposed_product.by_panel(parts, x.size // (3 * parts), (parts, x.T), (y, sums), _panel_vectors())
+    _transposed_product.by_panel(parts, x.size // (3 * parts), (parts, x, x.T), (y, sums), _panel_vectors())
     return add_partial_sums(sums, parts)
+
+
+@dispatched_on("first")
+def side_by_side(first: Block, *others: Block) -> Block:
+    """Blocks of one shape, joined along their rows."""
+    (n_rows, width), dtype = first.shape, first.dtype
+    out = allocate(n_rows, width * (1 + len(others)), dtype)
+    for k, block in enumerate((first, *others)):
+        _copy(one_vector(dtype), n_rows, 4, readable(block, n_rows, width, dtype), out[:, k * width : (k + 1) * width])
+    return out
+
+
+@Kernel
+def _copy(zero: Tile, start: int, stop: int, block: np.ndarray, out: np.ndarray) -> None:
+    for row in range(start, stop):
+        for column in range(0, out.shape[1], lanes(zero)):
+            store(load(zero, block, row, column), out, row, column)
 
 
 @Kernel
 def _product(
     zero: Tile, start: int, stop: int, x: np.ndarray, weight: np.ndarray, initial: np.ndarray, out: np.ndarray
 ) -> None:
+    is_tall = len(x) >= TALL_ROWS and x.strides[1] == x.itemsize
     for column in range(0, out.shape[1], lanes(zero)):
-        _multiply(zero, start, stop, x, weight[:, column:], initial[:, column:], out[:, column:])
+        panel, height = out[:, column:], 6 if is_tall else len(x) + 1
+        for first in range(start, stop, height):
+            if is_tall:
+                _fetch(zero, first + 12, first + 18, x, panel)
+            _multiply(zero, first, min(first + height, stop), x, weight[:, column:], initial[:, column:], panel)
 
 
 @Kernel
 def _transposed_product(
-    zero: Tile, start: int, stop: int, parts: int, wide: np.ndarray, y: np.ndarray, sums: np.ndarray
+    zero: Tile, start: int, stop: int, parts: int, x: np.ndarray, wide: np.ndarray, y: np.ndarray, sums: np.ndarray
 ) -> None:
     height = len(wide)
     for part in range(start, stop):
@@ -70,7 +94,20 @@ def _transposed_product(
         end = len(y) * (part + 1) // parts
         for first in range(len(y) * part // parts, end, CHUNK_ROWS):
             last = min(first + CHUNK_ROWS, end)
-            _multiply(zero, 0, height, wide[:, first:last], y[first:last], own, own)
+            for top in range(0, height, 6):
+                bottom = min(top + 6, height)
+                if len(y) >= TALL_ROWS:
+                    _fetch(zero, last + CHUNK_ROWS * top // height, last + CHUNK_ROWS * bottom // height, x, y)
+                _multiply(zero, top, bottom, wide[:, first:last], y[first:last], own, own)
+
+
+@jit
+def _fetch(zero: Tile, start: int, stop: int, x: np.ndarray, panel: np.ndarray) -> None:
+    """These rows of both, which need not exist."""
+    for row in range(start, stop):
+        prefetch(zero, panel, row)
+        for column in range(0, x.shape[1], max(lanes(zero), 16)):
+            prefetch(zero, x[:, column:], row)
 
 
 @jit

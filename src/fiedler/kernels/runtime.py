@@ -112,7 +112,7 @@ class Kernel:
         units = rows if isinstance(rows, int) else int(rows[-1]) + ROW_COST * n_rows
         work = units * cost * tile.count if n_rows > 1 else 0
         if (record := tape.current.get()) is not None:
-            record.add_kernel(variant, arguments, rows, work)
+            arguments = record.add_kernel(variant, arguments, rows, work)
         if work >= MIN_PARALLEL_WORK and (threads := requested_threads()) > 1 and _pool.acquire(blocking=False):
             try:
                 _run_parallel(variant(arguments, _PACKED_ADDRESS, 0), _PACKED_ADDRESS, rows, threads)

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from .entry import PACKED_BYTES
 
@@ -47,6 +48,7 @@ class Tape:
     def __init__(self, pool: list[tuple[np.ndarray, int]]) -> None:
         self.steps: list[Launch | Callable[[], object]] = []
         self._pool, self._kept, self._draws = pool, list[object](), list[int]()
+        self._spans: list[tuple[int, int]] = []
         # The packed words of a kernel, a place among them, the draw that goes there, and the offset from it.
         self._seeds: list[tuple[np.ndarray, int, int, int]] = []
 
@@ -62,18 +64,26 @@ class Tape:
         for words, place, draw, offset in self._seeds:
             words[place] = draws[draw] + offset
 
-    def add_kernel(self, variant: Any, arguments: tuple[Any, ...], rows: int | np.ndarray, work: int) -> None:
+    def add_kernel(self, variant: Any, given: tuple[Any, ...], rows: int | np.ndarray, work: int) -> tuple[Any, ...]:
+        """Returns the arguments with seeds as plain numbers, whose type Numba finds a hundred times faster."""
+        arguments = tuple(int(argument) if isinstance(argument, Seed) else argument for argument in given)
         words = np.zeros(PACKED_BYTES // 8, np.int64)
-        self.steps.append(Launch(variant(arguments, words.ctypes.data, 0), words.ctypes.data, rows, work))
+        address = words.ctypes.data
+        self.steps.append(Launch(variant(arguments, address, 0), address, rows, work))
         self._kept += words, *map(self.held, arguments)
-        for seed in (argument for argument in arguments if isinstance(argument, Seed)):
+        for seed in (argument for argument in given if isinstance(argument, Seed)):
             self._seeds.append((words, int((words == int(seed)).argmax()), seed.draw, seed - self._draws[seed.draw]))
+        return arguments
 
     def held(self, value: Any) -> Any:
         """The value, to keep. For a block of the pool that is a twin, which does not count as a use of its memory."""
-        if isinstance(value, np.ndarray) and any(np.may_share_memory(value, memory) for memory, _ in self._pool):
-            return np.asarray(SimpleNamespace(__array_interface__=value.__array_interface__))
-        return value
+        if not isinstance(value, np.ndarray) or not value.size:
+            return value
+        if len(self._spans) != len(self._pool):
+            self._spans = [byte_bounds(memory) for memory, _ in self._pool]
+        start = (interface := value.__array_interface__)["data"][0]
+        is_pooled = any(low <= start < high for low, high in self._spans)
+        return np.asarray(SimpleNamespace(__array_interface__=interface)) if is_pooled else value
 
     def take_memory(self) -> None:
         """Empty the pool, so that nothing else is given the blocks that a replay writes to."""

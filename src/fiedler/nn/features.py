@@ -1,4 +1,4 @@
-"""The forms that a layer's input may take: dense, sparse, or either with dropout still to apply."""
+"""The forms that a layer's input may take: dense, sparse, or dense with dropout still to apply."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ def as_features(x: object) -> Features:
 def unpack(x: Features) -> tuple[Projection, Tensor]:
     """How to read the input, and the tensor of values that autograd must see."""
     if isinstance(x, Deferred):
-        return Projection(x.pattern, x.activation, x.mask), x.values
+        return Projection(None, x.activation, x.mask), x.values
     return (Projection(x.pattern), x.values) if isinstance(x, SparseMatrix) else (_AS_IT_IS, x)
 
 

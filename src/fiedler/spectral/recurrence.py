@@ -14,7 +14,7 @@ from itertools import repeat
 
 from ..graph import Operator
 from ..kernels.devices import Block, allocate_like, assign
-from ..kernels.placement import multiply
+from ..kernels.placement import is_row_major, multiply
 
 Basis = Sequence[tuple[float, float, float]]
 
@@ -58,6 +58,8 @@ def combine(
     for k, addend in zip(reversed(range(len(basis))), remaining, strict=False):
         a, b, next_c = basis[k]
         gain, out = (None, addend) if gains is None else (gains[k : k + 1], previous)
+        if not k and out is not None and not is_row_major(out):  # The result is never some columns of a wider block.
+            out = None
         following = operator.step(total, a, b, c, previous, addend=addend, gain=gain, bias=None if k else bias, out=out)
         previous, total, c = total, following, next_c
         yield total

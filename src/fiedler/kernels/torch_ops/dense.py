@@ -18,3 +18,7 @@ def product(x: Tensor, weight: Tensor, addend: Tensor | None = None, out: Tensor
 
 def transposed_product(x: Tensor, y: Tensor) -> Tensor:
     return product(x.T, y)
+
+
+def side_by_side(first: Tensor, *others: Tensor) -> Tensor:
+    return torch.cat([first, *others], 1)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ...kernels import adam, tape
+from ...kernels.blocks import aligned_at
 from ...kernels.devices import Block, concatenate, copy, zeros_like
 from ...kernels.placement import device_of, dot, in_memory_order, moved
 from ...kernels.tape import recorded
@@ -22,9 +23,12 @@ class _Group:
 
     def __init__(self, parameters: list[torch.nn.Parameter], decay: float, rate: float) -> None:
         self.parameters, self.decay, self.rate = parameters, decay, rate
-        self.weights = concatenate([_memory(parameter) for parameter in parameters])[None]
+        weights, sizes = concatenate([_memory(one) for one in parameters]), [one.numel() for one in parameters]
+        if parameters[0].is_cpu:  # A product with a weight whose rows straddle cache lines takes half as long again.
+            weights = aligned_at(weights, sum(sizes[: sizes.index(max(sizes))]))
+        self.weights = weights[None]
         self.moments = zeros_like(self.weights, 2, self.weights.shape[1])
-        parts = tensor_of(self.weights[0]).split([parameter.numel() for parameter in parameters])
+        parts = tensor_of(self.weights[0]).split(sizes)
         for parameter, part in zip(parameters, parts, strict=True):
             parameter.data = part.as_strided(parameter.shape, parameter.stride())
 

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tag, Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ...kernels.blocks import allocate, current_pool
 from ...kernels.runtime import launcher
@@ -22,9 +21,18 @@ from .optimizer import Optimizer
 # Recording and checking cost about four epochs. One that works on more memory than this is nearly all kernels.
 MIN_EPOCHS, MAX_BYTES = 20, 1 << 26
 # Between the kernels of a replay, threads are still awake, so less work repays them.
-MIN_PARALLEL_WORK = 15_000
-# The slower way to run, with threads or without, is tried again once the other has had this many times its time.
-RETRY_AFTER = 30
+MIN_PARALLEL_WORK = 25_000
+# Threads stall one another when another program has a core. Once they have lost the time that they lately saved,
+# they rest for this many times the loss. Results do not depend on them.
+REST, MAX_SAVED_SECONDS = 20, 0.02
+
+_aten = torch.ops.aten
+# These have no form that writes to a given tensor, and are quicker as a copy.
+_COPIES = {_aten._to_copy.default, _aten.clone.default}
+_CONSTANTS = {_aten.ones_like.default, _aten.new_ones.default, _aten.zeros.default, _aten.eye.default}
+_EMPTY = {_aten.new_empty_strided.default, _aten.empty.memory_format}
+
+Steps = list[Callable[[], object]]
 
 
 class ReplayedEpoch:
@@ -36,25 +44,27 @@ class ReplayedEpoch:
 
     def __init__(self, epoch: Epoch, optimizer: Optimizer) -> None:
         self._epoch, self._optimizer, self._calls = epoch, optimizer, 0
-        self._ways: list[list[Callable[[], object]]] = []
-        # For the way with threads and the one without: the seconds that it last took, and when it is due again.
-        self._seconds, self._due = [0.0, 0.0], [0.0, 0.0]
+        self._threaded: Steps = []
+        self._serial_seconds = self._saved = self._threads_from = 0.0
 
     def __call__(self, count: Figure, factor: Figure) -> Figures:
         self._calls += 1
         if self._calls == 2 and sum(len(memory) for memory, _ in current_pool()) <= MAX_BYTES:
             return self._record(count, factor)
-        if not self._ways:
+        if not self._threaded:
             return self._epoch(count, factor)
-        # Threads stall one another when another program has a core. Results do not depend on them.
-        started, way = time.perf_counter(), int(self._seconds[1] < self._seconds[0])
-        way = 1 - way if started > self._due[1 - way] else way
-        self._replay(self._ways[way], draw_seed(self._tape.n_seeds).tolist(), count, factor)
-        self._seconds[way] = time.perf_counter() - started
-        self._due[way] = started + RETRY_AFTER * self._seconds[way]
+        seeds, started = draw_seed(self._tape.n_seeds).tolist(), time.perf_counter()
+        with_threads = started >= self._threads_from
+        self._replay(self._threaded if with_threads else self._serial, seeds, count, factor)
+        seconds = time.perf_counter() - started
+        if with_threads:
+            saved = min(self._saved + self._serial_seconds - seconds, MAX_SAVED_SECONDS)
+            self._saved, self._threads_from = max(saved, 0), started - REST * saved
+        else:
+            self._serial_seconds = min(seconds, self._serial_seconds)
         return self._figures
 
-    def _replay(self, steps: list[Callable[[], object]], seeds: list[int], count: Figure, factor: Figure) -> None:
+    def _replay(self, steps: Steps, seeds: list[int], count: Figure, factor: Figure) -> None:
         self._optimizer.count, self._optimizer.factor = count, factor
         self._tape.reseed(seeds)
         for step in steps:
@@ -65,22 +75,24 @@ class ReplayedEpoch:
         with recording(tape), seeds_from(lambda: tape.seed(watcher.draw())), _Watcher(tape) as watcher:
             self._figures = self._epoch(count, factor)
         figures = Figures(dict(self._figures.read()))
-        ways = [
+        threaded, self._serial = [
             [launcher(*step[:3], step.work >= least) if isinstance(step, Launch) else step for step in tape.steps]
             for least in (MIN_PARALLEL_WORK, np.inf)
         ]
-        if watcher.can_replay and self._agrees(ways[1], factor):
-            self._ways = ways
+        if watcher.can_replay and self._agrees(factor):
+            self._threaded = threaded
             tape.take_memory()
         else:
-            del self._tape, self._figures
+            del self._tape, self._figures, self._serial
         return figures
 
-    def _agrees(self, steps: list[Callable[[], object]], factor: Figure) -> bool:
+    def _agrees(self, factor: Figure) -> bool:
         """The replay goes first, so that it cannot find the plain epoch's results in a block."""
         optimizer, seeds = self._optimizer, np.random.default_rng(0).integers(2**62, size=self._tape.n_seeds).tolist()
         before = optimizer.snapshot(with_moments=True)
-        self._replay(steps, seeds, before[0], factor)
+        started = time.perf_counter()
+        self._replay(self._serial, seeds, before[0], factor)
+        self._serial_seconds = time.perf_counter() - started
         figures, (_, blocks) = self._figures.read(), optimizer.snapshot(with_moments=True)
         optimizer.restore(before)
         with seeds_from(iter(seeds).__next__):
@@ -108,18 +120,22 @@ class _Watcher(TorchDispatchMode):
 
     def __torch_dispatch__(self, op: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         result = op(*args, **(kwargs or {}))
-        if op.is_view or Tag.inplace_view in op.tags or op is torch.ops.aten._unsafe_view.default:
+        if op.is_view or Tag.inplace_view in op.tags or op is _aten._unsafe_view.default:
             return result
         if {Tag.nondeterministic_seeded, Tag.data_dependent_output, Tag.dynamic_output_shape} & set(op.tags):
             self.can_replay = False
             return result
-        args, kwargs = tree_map_only(Tensor, self._held, (args, kwargs or {}))
+        args, kwargs = _each(self._held, args), {name: _each(self._held, one) for name, one in (kwargs or {}).items()}
         if op._schema.is_mutable:
             self._tape.steps.append(partial(op, *args, **kwargs))
             return result
-        result = tree_map_only(Tensor, _in_pool, result)
-        outs, (writer, names) = tree_leaves(tree_map_only(Tensor, self._held, result)), _writer(op)
-        if len(names) == len(outs) and None not in outs:
+        result = _each(_in_pool, result)
+        if op in _EMPTY:
+            return result
+        outs, (writer, names) = _each(self._held, _listed(result)), _writer(op)
+        if op in _COPIES or op in _CONSTANTS:
+            self._tape.steps.append(partial(outs[0].copy_, args[0] if op in _COPIES else result.clone()))
+        elif len(names) == len(outs) and all(out is not None for out in outs):
             self._tape.steps.append(partial(writer, *args, **kwargs, **dict(zip(names, outs, strict=True))))
         else:
             self._tape.steps.append(partial(_copy_results, partial(op, *args, **kwargs), outs))
@@ -127,6 +143,17 @@ class _Watcher(TorchDispatchMode):
 
     def _held(self, tensor: Tensor) -> Tensor:
         return torch.from_numpy(self._tape.held(tensor.numpy(force=True)))
+
+
+def _each(function: Callable[[Tensor], Tensor], value: Any) -> Any:
+    """The function applied to every tensor in an argument or a result."""
+    if isinstance(value, list | tuple):
+        return type(value)([_each(function, one) for one in value])
+    return function(value) if isinstance(value, Tensor) else value
+
+
+def _listed(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, list | tuple) else [result]
 
 
 def _in_pool(tensor: Tensor) -> Tensor:
@@ -149,7 +176,6 @@ def _writer(op: Any) -> tuple[Any, list[str]]:
 
 
 def _copy_results(work: Callable[[], Any], outs: list[Tensor | None]) -> None:
-    results = work()
-    for out, result in zip(outs, [results] if isinstance(results, Tensor) else results, strict=True):
+    for out, result in zip(outs, _listed(work()), strict=True):
         if out is not None:
             out.copy_(result)
