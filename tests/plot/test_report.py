@@ -132,7 +132,15 @@ def test_many_classes_list_the_commonest_mistakes(read, results):
     assert "Count c9 c1 7 c3 c40 2 By component" in read(fd.generators.path(2), results)
 
 
+@pytest.mark.parametrize("most_exact", [0, 2000])
+def test_the_gap_is_that_of_the_largest_component(read, monkeypatch, most_exact):
+    monkeypatch.setattr(structure, "MAX_EXACT_NODES", most_exact)
+    ring_and_pair = fd.Graph.from_edges([0, 1, 2, 3, 4, 5, 6], [1, 2, 3, 4, 5, 0, 7])
+    assert "The 6 lowest of the largest component. The first above zero is 0.5:" in read(ring_and_pair)
+
+
 def test_a_large_component_is_not_solved(read, monkeypatch):
+    monkeypatch.setattr(structure, "MAX_EXACT_NODES", 5)
     monkeypatch.setattr(structure, "MAX_SOLVED_NODES", 5)
     assert "too large to solve quickly" in read(fd.generators.ring(6))
 

@@ -14,6 +14,7 @@ import fiedler as fd
 
 from .data_source import FeatureSource
 from .options import AsJson, Device, Out
+from .startup import allow_every_import
 
 Embeddings = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the hidden activations, by id.")]
 Attention = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write gat's attention on each edge.")]
@@ -56,6 +57,7 @@ def imported(model: str) -> str:
     module, colon, name = model.rpartition(":")
     if not colon:
         return model.lower()
+    allow_every_import()
     sys.path.append(os.getcwd())  # As for `python -m fiedler`, but after the installed packages.
     try:
         kind = getattr(import_module(module), name)

@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from . import tape
 from .cores import requested_threads
@@ -43,13 +44,13 @@ _Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 def jit(function: Callable[..., Any]) -> Any:
     """Compile a helper that kernels call. It may not allocate, so it needs no reference counts."""
-    return numba.njit(function, _nrt=False, error_model="numpy", no_cpython_wrapper=True)
+    return numba.njit(function, _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
 
 
 @functools.cache
 def compiled(function: Callable[..., Any]) -> Any:
     """A serial function that may allocate, compiled on first use. It may call nothing of ours."""
-    return _cached(numba.njit(function, nogil=True, error_model="numpy"))
+    return _cached(numba.njit(function, nogil=True, no_cfunc_wrapper=True, error_model="numpy"))
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -77,9 +78,11 @@ def _cached(dispatcher: Any) -> Any:
 class _ForgivingCache(FunctionCache):
     """A cache that is damaged, or cannot be written, costs only the time to compile again."""
 
-    def load_overload(self, *arguments: Any) -> Any:
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba's own first imports all that it can compile, which takes longer than loading a command's kernels."""
+        rtsys.initialize(context)
         try:
-            return super().load_overload(*arguments)
+            return self._load_overload(signature, context)
         except Exception:  # Unpickling can raise almost anything.
             with contextlib.suppress(OSError):
                 self.flush()
@@ -231,7 +234,9 @@ def _specialized(function: Any, name: str, example: tuple[Any, ...], parallel: b
     copy = FunctionType(function.__code__, {**globals(), **bound})
     # Numba's cache tells functions apart by name, and does not see globals or edits to other files.
     copy.__name__ = copy.__qualname__ = f"{name}_{_source_digest()}"
-    variant = _cached(numba.njit(copy, parallel=parallel, nogil=True, error_model="numpy"))
+    variant = _cached(
+        numba.njit(copy, parallel=parallel, _nrt=parallel, nogil=True, no_cfunc_wrapper=True, error_model="numpy")
+    )
     variant.compile(tuple(map(_widest_type, example)))
     variant.disable_compile()
     return variant

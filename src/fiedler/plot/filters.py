@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.interpolate import BSpline
 
 from ..graph import Graph
 from ..graph.rules import Laplacian
@@ -88,6 +87,8 @@ def _spectral(layer: Any, graph: Graph | None) -> Curves:
         return _strongest(points, _array(layer.filter), _array(layer.lin.weight)[None])
     if layer.form == "free":
         return _strongest(points, np.eye(layer.k), _array(layer.filter).transpose(0, 2, 1))
+    from scipy.interpolate import BSpline  # Slow to import, and needed only here.
+
     knots = np.pad(np.linspace(0, points[-1] or 1.0, layer.n_knots - 2), 3, mode="edge")
     weights = _array(layer.lin.weight).reshape(layer.n_knots, layer.out_channels, -1)
     return _strongest(points, BSpline.design_matrix(points, knots, 3).toarray(), weights)

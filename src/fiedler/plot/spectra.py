@@ -40,16 +40,20 @@ def spectrum(
         source = fourier_basis(source, DEFAULT_K if k is None and source.n_nodes > MAX_EXACT_NODES else k, laplacian)
     if x is not None and np.ndim(x) != 1:
         raise ValueError(f"Expected one signal, of shape (n_nodes,), not {np.shape(x)}.")
-    figure, [ax] = panels(ax)
     if x is None:
-        ax.plot(source.eigenvalues, "o", color=BLUE, markersize=4)
-        ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        dress(ax, "index", "eigenvalue")
-    else:
-        coefficients = source.transform(x)
-        ax.plot(source.eigenvalues, coefficients, "o", color=BLUE, markersize=3)
-        ax.vlines(source.eigenvalues, 0, coefficients, color=BLUE, linewidth=1)
-        dress(ax, "eigenvalue", "Fourier coefficient")
+        return draw_eigenvalues(source.eigenvalues, ax)
+    (figure, [ax]), coefficients = panels(ax), source.transform(x)
+    ax.plot(source.eigenvalues, coefficients, "o", color=BLUE, markersize=3)
+    ax.vlines(source.eigenvalues, 0, coefficients, color=BLUE, linewidth=1)
+    dress(ax, "eigenvalue", "Fourier coefficient")
+    return figure
+
+
+def draw_eigenvalues(eigenvalues: np.ndarray, ax: Axes | None = None) -> Figure:
+    figure, [ax] = panels(ax)
+    ax.plot(eigenvalues, "o", color=BLUE, markersize=4)
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    dress(ax, "index", "eigenvalue")
     return figure
 
 
@@ -74,8 +78,12 @@ def density(graph: Graph, n_bins: int = 21, *, laplacian: Laplacian = "normalize
         kind: Laplacian = "normalized" if laplacian == "random-walk" else laplacian
         energies, edges = energy_spectrum(graph, probes, n_bins, kind)
         counts = energies.mean(axis=1)
+    return draw_shares(counts / max(graph.n_nodes, 1), edges, ax)
+
+
+def draw_shares(shares: np.ndarray, edges: np.ndarray, ax: Axes | None = None) -> Figure:
     figure, [ax] = panels(ax)
-    ax.bar((edges[:-1] + edges[1:]) / 2, counts / max(graph.n_nodes, 1), 0.88 * np.diff(edges), color=BLUE)
+    ax.bar((edges[:-1] + edges[1:]) / 2, shares, 0.88 * np.diff(edges), color=BLUE)
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     dress(ax, "eigenvalue", "share of eigenvalues")
     return figure

@@ -9,11 +9,13 @@ from ...graph import Graph
 from ...spectral import ConvergenceError, components, fourier_basis
 from ..network import component_colors, draw_numbers
 from ..scene import scene_of
-from ..spectra import MAX_EXACT_NODES, density, spectrum
+from ..spectra import density, draw_eigenvalues, draw_shares
 from ..style import UNKNOWN, Key, class_colors, linear_width, panels
 from .images import embedded
 
-N_EIGENVALUES, N_HUBS = 20, 5
+N_EIGENVALUES, N_BANDS, N_HUBS = 20, 21, 5
+# LAPACK finds every eigenvalue of this many nodes in a third of a second, and has nothing to compile on a first run.
+MAX_EXACT_NODES = 2000
 # Eigenpairs of a larger component could take minutes.
 MAX_SOLVED_NODES, MAX_SOLVED_EDGES = 50_000, 1_000_000
 
@@ -61,12 +63,22 @@ def hubs(graph: Graph) -> list[tuple[str, int]]:
 
 def eigenvalues(graph: Graph) -> dict[str, Any]:
     """The density over the whole graph, and where it is cheap, the lowest of the largest component."""
-    facts = {"density": embedded(density(graph)), "exact": graph.n_nodes <= MAX_EXACT_NODES, "lowest": None}
     inside = components(graph) == 0
+    if graph.n_nodes <= MAX_EXACT_NODES:
+        matrix = graph.laplacian("normalized", np.float64)
+        own, others = (np.linalg.eigvalsh(matrix[part][:, part].toarray()).clip(0, 2) for part in (inside, ~inside))
+        counts, edges = np.histogram(np.concatenate([own, others]), N_BANDS, (0, 2))
+        return {"density": embedded(draw_shares(counts / graph.n_nodes, edges)), "exact": True} | _lowest(own)
+    facts = {"density": embedded(density(graph, N_BANDS)), "exact": False, "lowest": None}
     if inside.sum() > MAX_SOLVED_NODES or (largest := graph.subgraph(inside)).n_edges > MAX_SOLVED_EDGES:
         return facts | {"reason": "it is too large to solve quickly"}
     try:
         basis = fourier_basis(largest, min(N_EIGENVALUES, largest.n_nodes), "normalized", tol=1e-5)
     except ConvergenceError:
         return facts | {"reason": "they did not converge"}
-    return facts | {"lowest": embedded(spectrum(basis)), "k": len(basis.eigenvalues), "gap": basis.eigenvalues[1]}
+    return facts | _lowest(basis.eigenvalues)
+
+
+def _lowest(eigenvalues: np.ndarray) -> dict[str, Any]:
+    shown = eigenvalues[:N_EIGENVALUES]
+    return {"lowest": embedded(draw_eigenvalues(shown)), "k": len(shown), "gap": shown[1]}
