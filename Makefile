@@ -22,6 +22,7 @@ docs: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.analysis
+	$(BIN)/python -m benchmarks.scripts
 	$(BIN)/python -m benchmarks.plain
 	$(BIN)/python -m benchmarks.pooling
 	$(BIN)/python -m benchmarks.reading
