@@ -57,6 +57,14 @@ ON_FILES = [
     "convert edges.csv --nodes nodes.csv --label label --out store",
     "study edges.csv --nodes nodes.csv --label label --models gcn --runs 2",
 ]
+TRAIN = "train edges.csv --nodes nodes.csv --label label --model gcn"
+STARTS = {
+    "`fiedler --help`": "--help",
+    "`fiedler train --model gcn` on a small table": TRAIN,
+    "The same with `--out`, which refits and draws the report": f"{TRAIN} --out run",
+    "`fiedler predict` with that model": "predict run/model.fiedler edges.csv --nodes nodes.csv --out out.csv",
+    "`fiedler train cora --model gcn`, with its baselines": "train cora --model gcn",
+}
 SIZES = "roads, 100", inputs.MEDIUM, inputs.LARGE
 
 
@@ -72,19 +80,19 @@ def fiedler(line, **environment):
 def start_rows():
     planetoid = Path(os.environ["FIEDLER_DATA"], "planetoid")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        yield ["`fiedler --help`", figure(race({None: fiedler("--help")})[None]), ""]
-        yield [
-            "`fiedler demo`, with an empty compile cache",
-            figure(seconds(fiedler("demo", NUMBA_CACHE_DIR=folder))),
-            "",
-        ]
+        analysis.write_files(inputs.load(SIZES[0]))
         Path("gcn.py").write_text(PYG_SCRIPT)
-        (ours := fiedler("train cora --model gcn"))()
-        scripts = {f"The PyG script, {mode}": python("gcn.py", planetoid, mode) for mode in ("as usual", "tuned")}
-        times = race({None: ours, **scripts}, rounds=3, budget=12)
-        yield ["`fiedler train cora --model gcn`, with its baselines", figure(times[None]), ""]
-        for name in scripts:
-            yield [name, figure(times[name]), f"**{figure(times[name] / times[None])}x**"]
+        work = {name: fiedler(line) for name, line in STARTS.items()}
+        work["`python -c 'import torch'`"] = python("-c", "import torch")
+        for command in work.values():  # A first run may compile.
+            command()
+        work["`fiedler demo`, with an empty compile cache"] = lambda: fiedler(
+            "demo", NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)
+        )()
+        work |= {
+            f"The PyG script for Cora, {mode}": python("gcn.py", planetoid, mode) for mode in ("as usual", "tuned")
+        }
+        return [[name, figure(time)] for name, time in race(work, rounds=3, budget=4).items()]
 
 
 def file_rows():
@@ -111,6 +119,7 @@ def busy_rows():
         "A filter of degree 300 on Pubmed": partial(fd.filters.Heat(1.0).apply, data.graph, x, degree=300),
         "32 eigenpairs of Pubmed": partial(fd.fourier_basis, data.graph, 32, "normalized"),
     }
+    race(work, rounds=1)  # A first run may compile.
     alone = race(work, rounds=3)
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
         try:
@@ -138,7 +147,7 @@ def bandwidth_rows():
 
 if __name__ == "__main__":
     use_default_blas()
-    publish(PAGE, "start", ["Command", "Seconds", "Ratio"], start_rows())
+    publish(PAGE, "start", ["Command", "Seconds"], start_rows())
     publish(PAGE, "busy", ["Work", "Alone, s", "Beside a busy core, s", "Slower by"], busy_rows())
     header = ["Graph", "ms", "Least traffic, GB/s", "With every gather, GB/s", "A copy, GB/s"]
     publish(PAGE, "bandwidth", header, bandwidth_rows())

@@ -16,7 +16,7 @@ import fiedler as fd
 from . import graphs
 from .report import figure, race, seconds
 
-EPOCHS, LARGE_EPOCHS = 200, 10
+EPOCHS, LARGE_EPOCHS = 200, 20
 LARGE_PEER_EPOCHS = 2
 # A peer that would take longer than this runs fewer epochs. Its inputs are made beforehand.
 PEER_SECONDS = 0.5

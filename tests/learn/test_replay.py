@@ -80,3 +80,10 @@ def test_a_module_of_the_users_runs_in_every_epoch(data, replays):
 
     fit(data, Own)
     assert not replays
+
+
+@pytest.mark.parametrize("context", [lambda: torch.autocast("cpu"), lambda: torch.autograd.set_detect_anomaly(True)])
+def test_it_stands_aside_for_pytorchs_own_modes(data, replays, context):
+    with context():
+        fit(data, "polynomial", consistency=1.0)
+    assert not replays

@@ -72,7 +72,7 @@ class LabelledBatches:
 
     @property
     def can_replay(self) -> bool:
-        return self.is_fixed
+        return self.is_fixed and type(self.task).__module__.startswith("fiedler.")  # Another may keep a state.
 
     def scores(self, network: nn.Module) -> Iterator[Score]:
         if self._fixed:

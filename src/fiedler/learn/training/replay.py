@@ -26,6 +26,7 @@ MIN_PARALLEL_WORK = 25_000
 # they rest for this many times the loss. Results do not depend on them.
 REST, MAX_SAVED_SECONDS = 20, 0.02
 
+_UNREPEATABLE = {Tag.nondeterministic_seeded, Tag.data_dependent_output, Tag.dynamic_output_shape}
 _aten = torch.ops.aten
 # These have no form that writes to a given tensor, and are quicker as a copy.
 _COPIES = {_aten._to_copy.default, _aten.clone.default}
@@ -107,7 +108,7 @@ class _Watcher(TorchDispatchMode):
 
     def __init__(self, tape: Tape) -> None:
         super().__init__()
-        self._tape, self.can_replay = tape, True
+        self._tape, self.can_replay = tape, not torch.is_autocast_enabled("cpu")  # NumPy has no bfloat16.
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -122,8 +123,8 @@ class _Watcher(TorchDispatchMode):
         result = op(*args, **(kwargs or {}))
         if op.is_view or Tag.inplace_view in op.tags or op is _aten._unsafe_view.default:
             return result
-        if {Tag.nondeterministic_seeded, Tag.data_dependent_output, Tag.dynamic_output_shape} & set(op.tags):
-            self.can_replay = False
+        self.can_replay &= _UNREPEATABLE.isdisjoint(op.tags)
+        if not self.can_replay or isinstance(result, int):  # Such a number is about shapes.
             return result
         args, kwargs = _each(self._held, args), {name: _each(self._held, one) for name, one in (kwargs or {}).items()}
         if op._schema.is_mutable:
