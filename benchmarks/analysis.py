@@ -1,114 +1,139 @@
-"""Time filters and eigenpairs beside PyGSP, SciPy and NumPy, check that they agree, and write the docs' tables."""
+"""Time analysis beside the strongest peers, check that they agree, and write the docs' tables.
 
+python -m benchmarks.analysis [filters | solves | clusters | eigenpairs | others ...] [--graphs NAME ...]
+"""
+
+import argparse
 import copy
-import logging
 import multiprocessing
-import os
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-import pygsp
 import scipy.sparse
-from scipy.sparse.linalg import eigsh, lobpcg
 
 import fiedler as fd
 
-from . import graphs
+from . import graphs, spectral_peers
 from .report import figure, machine, publish, race, seconds, use_default_blas
 
-PAGE = "performance.md"
-DEGREE, K, RESIDUAL = 30, 32, 1e-8
-# A SciPy mode is stopped once it has taken this many times as long as we did, plus a few seconds.
-PATIENCE = 8
+DEGREE, K, N_CLUSTERS, RESIDUAL, ERROR = 30, 32, 10, 1e-8, 1e-9
+# A peer's mode is stopped once it has taken this many times as long as we did, plus a second.
+PATIENCE = 6
 
 
-def load(name):
-    """Facebook and the sensors played no part in the tuning."""
-    if name == "slashdot":
-        return fd.read_graph(Path(os.environ["FIEDLER_DATA"]) / "snap" / "soc-Slashdot0902.txt.gz")
-    if name == "facebook":
-        return fd.read_graph(Path(os.environ["FIEDLER_DATA"]) / "musae_facebook" / "facebook_edges.csv")
-    if name == "grid 300 x 300":
-        return fd.generators.grid(300, 300)
-    if name == "sensors, 60,000":
-        return fd.largest_component(fd.generators.sensor(60_000, random_state=0)[0])
-    return fd.largest_component(fd.generators.block_model([2000] * 30, 6e-3, 4e-5, random_state=0))
+def compared(ours, times):
+    best = min(times, key=times.get)
+    return figure(1e3 * ours), figure(1e3 * times[best]), best, f"**{figure(times[best] / ours)}x**"
 
 
-def filter_rows(name):
-    graph = load(name)
-    theirs = pygsp.graphs.Graph(scipy.sparse.csr_matrix(graph.adjacency))
-    theirs.estimate_lmax()
-    their_filter, our_filter = pygsp.filters.Heat(theirs, scale=10), fd.filters.Heat(10 / theirs.lmax)
-    for width, dtype in ((64, np.float64), (64, np.float32), (1, np.float64)):
-        x = np.random.default_rng(0).standard_normal((graph.n_nodes, width)).astype(dtype).squeeze()
-        ours, peer = partial(our_filter.apply, graph, x, degree=DEGREE), partial(their_filter.filter, x, order=DEGREE)
-        np.testing.assert_allclose(ours(), peer(), atol=1e-9 if dtype == np.float64 else 1e-4)
-        times = race({"ours": ours, "peer": peer})
-        yield [name, f"{width}, {dtype.__name__}", *milliseconds_and_ratio(times["ours"], times["peer"])]
+def raced(ours, peers):
+    times = race({"ours": ours} | peers, budget=1.5)
+    return compared(times.pop("ours"), times)
 
 
-def milliseconds_and_ratio(ours, peer):
-    return figure(1e3 * ours), figure(1e3 * peer), f"**{figure(peer / ours)}x**"
+def filter_rows(graph):
+    bound = fd.eigenvalue_bound(graph)
+    heat = fd.filters.Heat(10 / bound)
+    coefficients = np.polynomial.chebyshev.chebinterpolate(lambda x: heat(bound * (x + 1) / 2), DEGREE).tolist()
+    for width, dtype in (64, np.float32), (1, np.float64):
+        x = np.random.default_rng(0).standard_normal((graph.n_nodes, width), dtype).squeeze()
+        ours = partial(heat.apply, graph, x, degree=DEGREE)
+        peers = spectral_peers.filters(graph.laplacian(), bound, coefficients, x)
+        assert abs(ours() - peers["torch.addmm"]()).max() < (1e-9 if dtype == np.float64 else 1e-4)
+        yield [f"{width}, {dtype.__name__}", *raced(ours, peers)]
 
 
-def scipy_modes(matrix, bound):
-    """Each with the loosest tolerance that guarantees the residual. They return eigenvalues and eigenvectors."""
-    flipped = scipy.sparse.eye_array(matrix.shape[0], format="csr") * bound - matrix
-    start = np.random.default_rng(0).standard_normal((matrix.shape[0], K))
-    jacobi = scipy.sparse.diags_array(1 / matrix.diagonal())
+def solve_rows(graph):
+    """Both sides start from the adjacency matrix. The peer's agreement with a tighter solution checks that one."""
+    rng, adjacency = np.random.default_rng(0), graph.adjacency
+    x, is_free = rng.random(graph.n_nodes), rng.random(graph.n_nodes) > 0.01
+    gappy, tikhonov = np.where(is_free, np.nan, x), fd.filters.Tikhonov(10)
 
-    def largest_of_flipped():
-        values, vectors = eigsh(flipped, K, which="LA", tol=RESIDUAL / bound)
-        return bound - values, vectors
+    def free_system():
+        rows = adjacency[is_free]
+        return scipy.sparse.diags_array(rows.sum(axis=1), format="csr") - rows[:, is_free], rows @ (x * ~is_free)
 
-    return {
-        "eigsh, smallest": lambda: eigsh(matrix, K, which="SA", tol=RESIDUAL),
-        "eigsh, flipped": largest_of_flipped,
-        "shift-invert": lambda: eigsh(matrix.tocsc(), K, sigma=-1e-4, tol=RESIDUAL / bound),
-        "lobpcg, Jacobi": lambda: lobpcg(matrix, start, M=jacobi, tol=RESIDUAL, largest=False, maxiter=2000),
-    }
+    def smoothing_system():
+        return scipy.sparse.diags_array(adjacency.sum(axis=1) + 0.1, format="csr") - adjacency, x / 10
+
+    filled, smooth = fd.interpolate(graph, gappy, tol=ERROR / 100)[is_free], tikhonov.apply(graph, x, tol=ERROR / 100)
+    for name, ours, rows, system, is_close in (
+        ("`interpolate`", partial(fd.interpolate, x=gappy), is_free, free_system, lambda y: abs(y - filled).max() < ERROR),
+        (
+            "`Tikhonov(10)`",
+            partial(tikhonov.apply, x=x),
+            ...,
+            smoothing_system,
+            lambda y: np.linalg.norm(y - smooth) < ERROR * np.linalg.norm(x),
+        ),
+    ):
+        assert is_close(ours(graph)[rows])
+        yield [name, *raced(lambda work=ours: work(copy.copy(graph)), spectral_peers.solvers(system, is_close))]
 
 
-def timed_in_child(solve, limit):
-    """Seconds and sorted eigenvalues, or None past the limit."""
+def timed_in_child(work, limit):
+    """Seconds and the result, or None past the limit. Quick work gets the best of three runs."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
 
-    def work():
+    def run():
         warnings.simplefilter("ignore")
         results = []
-        sender.send((seconds(lambda: results.append(solve())), np.sort(results[0][0])))
+        for _ in range(3):
+            sender.send((seconds(lambda: results.append(work())), results.pop()))
 
-    child = multiprocessing.get_context("fork").Process(target=work)
+    child, results = multiprocessing.get_context("fork").Process(target=run), []
     child.start()
-    result = receiver.recv() if receiver.poll(limit) else None
+    while len(results) < 3 and sum(time for time, _ in results) < 1 and receiver.poll(limit):
+        results.append(receiver.recv())
     child.kill()
     child.join()
-    return result
+    return min(results, key=lambda result: result[0], default=None)
 
 
-def eigen_row(name, laplacian):
-    graph = load(name)
-    matrix, basis = graph.laplacian(laplacian), fd.fourier_basis(graph, K, laplacian)
-    assert np.linalg.norm(matrix @ basis.eigenvectors - basis.eigenvectors * basis.eigenvalues, axis=0).max() < RESIDUAL
-    ours = race({"ours": lambda: fd.fourier_basis(copy.copy(graph), K, laplacian)}, rounds=3)["ours"]
-    modes = scipy_modes(matrix, fd.eigenvalue_bound(graph, laplacian))
-    best, limit = None, PATIENCE * ours + 2
-    is_mesh = name.startswith(("grid", "sensors"))
-    for mode in sorted(modes, key=lambda mode: (mode == "shift-invert") != is_mesh):  # The likely winner first.
-        if (result := timed_in_child(modes[mode], limit)) and result[0] < limit:
+def against(ours, modes):
+    """The cells that compare our time with the fastest mode's, and that mode's result."""
+    mine = race({"ours": ours}, rounds=3, budget=1)["ours"]
+    best, limit, output = None, PATIENCE * mine + 1, None
+    for name, work in modes.items():
+        if (result := timed_in_child(work, limit)) and result[0] < limit:
+            best, (limit, output) = name, result
+    time, theirs, _, ratio = compared(mine, {best: limit})
+    return [time, theirs, best, ratio] if best else [time, f"over {theirs}", "all stopped", f"over {ratio}"], output
+
+
+def normalized_cut(graph, labels):
+    source, target, weights = graph.edges
+    leaving = np.tile(weights * (labels[source] != labels[target]), 2)
+    return (np.bincount(labels[np.concatenate([source, target])], leaving) / np.bincount(labels, graph.degrees)).sum()
+
+
+def cluster_rows(graph):
+    labels, modes = fd.spectral_clustering(graph, N_CLUSTERS), spectral_peers.clusterings(graph.adjacency, N_CLUSTERS)
+    cells, theirs = against(lambda: fd.spectral_clustering(copy.copy(graph), N_CLUSTERS), modes)
+    theirs = theirs if theirs is not None else (timed_in_child(modes["amg"], 30) or (0, None))[1]
+    yield [*cells, *("" if one is None else f"{normalized_cut(graph, one):#.3g}" for one in (labels, theirs))]
+
+
+def eigen_rows(graph):
+    for k, laplacian in (K, "normalized"), (2, "combinatorial"):
+        if k * graph.n_nodes > 10**7:
+            continue
+        matrix, basis = graph.laplacian(laplacian), fd.fourier_basis(graph, k, laplacian)
+        residuals = matrix @ basis.eigenvectors - basis.eigenvectors * basis.eigenvalues
+        assert np.linalg.norm(residuals, axis=0).max() < RESIDUAL
+        modes = spectral_peers.eigensolvers(matrix, fd.eigenvalue_bound(graph, laplacian), k, RESIDUAL)
+        likely = sorted(modes, key=lambda mode: (mode == "shift-invert") != (basis.eigenvalues[1] < 1e-3))
+        ours = partial(fd.fourier_basis, k=k, laplacian=laplacian) if k == K else fd.fiedler_vector
+        cells, values = against(
+            lambda work=ours: work(copy.copy(graph)),
+            {mode: lambda work=modes[mode]: np.sort(work()[0]) for mode in likely},
+        )
+        if values is not None:
             # A Ritz value can only be too high, so ours may not exceed theirs. Theirs may have missed a copy.
-            assert (basis.eigenvalues < result[1] + 1e-7).all()
-            best, limit = mode + ("" if np.allclose(basis.eigenvalues, result[1], atol=1e-7) else " (wrong)"), result[0]
-    mine, theirs, ratio = milliseconds_and_ratio(ours, limit)
-    return [
-        name,
-        laplacian,
-        mine,
-        *([theirs, best, ratio] if best else [f"over {theirs}", "all stopped", f"over {ratio}"]),
-    ]
+            assert (basis.eigenvalues < values + 1e-7).all()
+            cells[2] += " (wrong)" * (not np.allclose(basis.eigenvalues, values, atol=1e-7))
+        yield [f"{K} eigenpairs" if k == K else "`fiedler_vector`", *cells]
 
 
 def other_rows():
@@ -149,15 +174,28 @@ def million():
     return fd.Graph.from_edges(source, target, nodes=np.arange(10**6))
 
 
+COMPARISON = "fiedler, ms", "Peer, ms", "Fastest peer", "Ratio"
+TABLES = {
+    "filters": (filter_rows, ["Signals", *COMPARISON], ["torch", "scipy", "numba"]),
+    "solves": (solve_rows, ["Work", *COMPARISON], ["scipy", "apxchol"]),
+    "clusters": (cluster_rows, [*COMPARISON, "Our cut", "Their cut"], ["scikit-learn", "pyamg"]),
+    "eigenpairs": (eigen_rows, ["Work", *COMPARISON], ["scipy", "primme"]),
+}
+
+
 def main():
-    logging.disable(logging.WARNING)  # PyGSP reports on every graph that it is given.
-    names = ["slashdot", "facebook", "30 communities", "grid 300 x 300", "sensors, 60,000"]
-    rows = (row for name in names for row in filter_rows(name))
-    note = machine("pygsp", "scipy", "numpy", "numba")
-    publish(PAGE, "filters", ["Graph", "Signals", "fiedler, ms", "PyGSP, ms", "Ratio"], rows, note)
-    rows = (eigen_row(name, laplacian) for name in names for laplacian in ("normalized", "combinatorial"))
-    publish(PAGE, "eigenpairs", ["Graph", "Laplacian", "fiedler, ms", "SciPy, ms", "Its best mode", "Ratio"], rows)
-    publish(PAGE, "others", ["Work", "ms"], other_rows())
+    parser = argparse.ArgumentParser()
+    parser.add_argument("tables", nargs="*", default=[*TABLES, "others"])
+    parser.add_argument("--graphs", nargs="+", choices=graphs.FOR_ANALYSIS, help="Only these, and leave the docs alone")
+    options = parser.parse_args()
+    for table in options.tables:
+        if table == "others":
+            publish("performance.md", table, ["Work", "ms"], other_rows())
+            continue
+        measure, header, packages = TABLES[table]
+        names = options.graphs or graphs.FOR_ANALYSIS
+        rows = ([name, *row] for name in names for row in measure(graphs.for_analysis(name)))
+        publish("performance.md", table, ["Graph", *header], rows, machine(*packages), write=not options.graphs)
 
 
 if __name__ == "__main__":

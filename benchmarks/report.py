@@ -20,6 +20,7 @@ def use_default_blas():
 
 
 def seconds(work):
+    time.sleep(0.15)  # The idle threads of whatever ran last spin for a while, and would take a core.
     started = time.perf_counter()
     work()
     return time.perf_counter() - started

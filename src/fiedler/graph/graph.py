@@ -368,11 +368,7 @@ class Graph:
         return self._adjacency @ values
 
     def _component_groups(self) -> np.ndarray:
-        from scipy.sparse.csgraph import connected_components
-
-        # On a symmetric matrix both kinds are the components. The weak ones take a transpose but less bookkeeping.
-        is_thin = self.n_edges < 2 * self.n_nodes
-        return connected_components(self.adjacency_view, connection="weak" if is_thin else "strong")[1]
+        return compiled(passes.component_roots)(self._adjacency.indptr, self._adjacency.indices)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._adjacency, self._nodes, self._changes

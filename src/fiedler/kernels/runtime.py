@@ -44,7 +44,8 @@ _Entry = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64, ctypes.c_int64)
 
 def jit(function: Callable[..., Any]) -> Any:
     """Compile a helper that kernels call. It may not allocate, so it needs no reference counts."""
-    return numba.njit(function, _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function, _nrt=False, error_model="numpy", forceinline=True, **wrappers)
 
 
 @functools.cache
@@ -97,20 +98,24 @@ class Kernel:
     """Decorates `body(zero, start, stop, *arguments)`, which computes rows `start` to `stop` of its output.
 
     `zero` is a tile of zeros, whose type fixes the dtype and width. Each variant is compiled on first use.
+    One argument may be annotated `np.ndarray | None`, and then has variants with and without it.
     """
 
     def __init__(self, body: Callable[..., None]) -> None:
         self._body = jit(body)
-        self._variants: dict[str, Any] = {}
+        self._variants: dict[tuple[str, bool], Any] = {}
+        kinds = list(body.__annotations__.values())[3:]
+        self._optional = kinds.index(np.ndarray | None) if np.ndarray | None in kinds else None
 
     def __call__(self, tile: Tile, rows: int | np.ndarray, cost: int, *arguments: Any) -> None:
         """Run over `rows` rows that each take `cost` operations on tiles.
 
         For a sparse matrix, `rows` is its `indptr` and `cost` is that of one entry.
         """
-        variant = self._variants.get(tile.name)
+        key = tile.name, self._optional is not None and arguments[self._optional] is None
+        variant = self._variants.get(key)
         if variant is None:
-            variant = self._variants[tile.name] = _compile(self._body, tile, arguments)
+            variant = self._variants[key] = _compile(self._body, tile, arguments)
         n_rows = rows if isinstance(rows, int) else len(rows) - 1
         units = rows if isinstance(rows, int) else int(rows[-1]) + ROW_COST * n_rows
         work = units * cost * tile.count if n_rows > 1 else 0
@@ -191,11 +196,11 @@ def _share_out(entry: int, packed: int, parts: int, n_rows: int, indptr: np.ndar
 @jit
 def share(indptr: np.ndarray, part: int, parts: int) -> tuple[int, int]:
     """The rows of one of `parts` ranges with equal work, in which a hub counts for all its entries."""
-    return _boundary(indptr, part, parts), _boundary(indptr, part + 1, parts)
+    return boundary(indptr, part, parts), boundary(indptr, part + 1, parts)
 
 
 @jit
-def _boundary(indptr: np.ndarray, part: int, parts: int) -> int:
+def boundary(indptr: np.ndarray, part: int, parts: int) -> int:
     low, high = 0, len(indptr) - 1
     goal = (indptr[high] + ROW_COST * high) * part // parts
     while low < high:

@@ -1,11 +1,13 @@
 """Products with a sparse matrix S, given as a pattern and its values. Blocks are `(rows, columns)`."""
 
+from typing import Any
+
 import numpy as np
 
 from .blocks import readable, writable, zeros
 from .devices import Block, dispatched_on
 from .pattern import Pattern
-from .runtime import MIN_PARALLEL_WORK, Kernel, share
+from .runtime import MIN_PARALLEL_WORK, Kernel, jit, share
 from .tape import recorded
 from .tile_math import lane_sum
 from .tiles import CACHE_LINE_BYTES, Tile, at, fill, lanes, load, prefetch, store
@@ -34,17 +36,30 @@ def step(
 
     `gain` and `bias` are one row each. `out` may be `previous` or `addend`, but not `x`.
     """
-    (n_rows, n_columns), width, dtype = pattern.shape, x.shape[-1], values.dtype
+    blocks = checked_blocks(pattern, values.dtype, x, b, c, previous, addend, gain, bias, out)
+    fixed = pattern.indptr, pattern.indices, pattern.check(values), float(a), float(b), float(c), is_far(x)
+    _step.by_panel(pattern.indptr, 1, fixed, blocks, loops=True)
+    return blocks[-1]
+
+
+def checked_blocks(
+    pattern: Pattern, dtype: np.dtype, x: np.ndarray, b: float, c: float, *others: np.ndarray | None
+) -> tuple[np.ndarray, ...]:
+    """x, and the step's `previous`, `addend`, `gain`, `bias` and `out`, as a kernel takes them."""
+    (n_rows, n_columns), width, (previous, addend, gain, bias, out) = pattern.shape, x.shape[-1], others
     check_step(pattern, x, b, c, previous, out is not None and np.may_share_memory(out, x) and np.shares_memory(out, x))
-    x = readable(x, n_columns, width, dtype)
-    previous = readable(previous if c else None, n_rows, width, dtype)
-    addend, bias = readable(addend, n_rows, width, dtype), readable(bias, 1, width, dtype)
-    out = writable(out, n_rows, width, dtype)
-    fixed = pattern.indptr, pattern.indices, pattern.check(values), float(a), float(b), float(c)
-    far = n_columns * min(x.itemsize * width, 8 * CACHE_LINE_BYTES) > PREFETCH_ABOVE_BYTES
-    blocks = x, previous, addend, readable(gain, 1, width, dtype), bias, out
-    _step.by_panel(pattern.indptr, 1, (*fixed, far), blocks, loops=True)
-    return out
+    return (
+        readable(x, n_columns, width, dtype),
+        readable(previous if c else None, n_rows, width, dtype),
+        readable(addend, n_rows, width, dtype),
+        readable(gain, 1, width, dtype),
+        readable(bias, 1, width, dtype),
+        writable(out, n_rows, width, dtype),
+    )
+
+
+def is_far(x: np.ndarray) -> bool:
+    return len(x) * min(x.itemsize * x.shape[1], 8 * CACHE_LINE_BYTES) > PREFETCH_ABOVE_BYTES
 
 
 def check_step(pattern: Pattern, x: Block, b: float, c: float, previous: Block | None, out_overlaps_x: bool) -> None:
@@ -86,17 +101,33 @@ def _step(
                 if far:
                     prefetch(zero, panel, at(indices, min(entry + LOOKAHEAD, last)))
                 total += fill(zero, at(values, entry)) * load(zero, panel, at(indices, entry), 0)
-            total *= fill(zero, a)
-            if b != 0:
-                total += fill(zero, b) * load(zero, panel, row, 0)
-            if len(previous):
-                total += fill(zero, c) * load(zero, previous, row, column)
-            if len(addend):
-                term = load(zero, addend, row, column)
-                total += load(zero, gain, 0, column) * term if len(gain) else term
-            if len(bias):
-                total += load(zero, bias, 0, column)
-            store(total, out, row, column)
+            store(finished(total, row, column, a, b, c, x, previous, addend, gain, bias), out, row, column)
+
+
+@jit
+def finished(
+    product: Any,
+    row: int,
+    column: int,
+    a: float,
+    b: float,
+    c: float,
+    x: np.ndarray,
+    previous: np.ndarray,
+    addend: np.ndarray,
+    gain: np.ndarray,
+    bias: np.ndarray,
+) -> Any:
+    """A tile of the step's result, from that of `S @ x`."""
+    total = product * fill(product, a)
+    if b != 0:
+        total += fill(total, b) * load(total, x, row, column)
+    if len(previous):
+        total += fill(total, c) * load(total, previous, row, column)
+    if len(addend):
+        term = load(total, addend, row, column)
+        total += load(total, gain, 0, column) * term if len(gain) else term
+    return total + load(total, bias, 0, column) if len(bias) else total
 
 
 @dispatched_on("y")

@@ -47,7 +47,7 @@ class FilterLayer(nn.Module):
             raise TypeError(f"A filter needs floating-point numbers, not {x.dtype}.")
         x = widened(x)
         graph, dtype = undirected(x, edge_index, edge_weight), dtype_of(array(x))
-        ready = plan(graph, self.filter.column, dtype, self.laplacian, *self.accuracy)
+        ready = plan(graph, self.filter.column, dtype, self.laplacian, *self.accuracy, device=x.device.type)
 
         def apply(block: Block) -> Block:
             return as_type(ready.analyze(block)[:, :, 0], dtype)

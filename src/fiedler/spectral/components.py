@@ -6,9 +6,9 @@ import numpy as np
 
 from ..graph import Graph
 from ..graph.graph import check_graph
-from .balance import balance, difference_laplacian
 from .errors import ConvergenceError
 from .factorization import Factorization
+from .solver import balance, difference_laplacian
 
 Method = Literal["traversal", "spectral"]
 

@@ -3,16 +3,13 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from numpy.typing import ArrayLike
 
 from ..graph import Graph
 from ..graph.graph import on_nodes
-from ..kernels.tiles import tile_for
-from .balance import balance, difference_laplacian
-from .components import components
-from .factorization import Factorization
+from ..graph.layout import Layout
 from .signals import as_block, as_signals, check_number
+from .solver import Solver
 
 
 def interpolate(graph: Graph, x: ArrayLike, *, tol: float = 1e-9) -> Any:
@@ -30,37 +27,26 @@ def interpolate(graph: Graph, x: ArrayLike, *, tol: float = 1e-9) -> Any:
     """
     given = on_nodes(graph, x, complete=False)
     signals, tol = as_signals(given.values, graph.n_nodes, allow_nan=True), check_number("tol", tol, positive=True)
-    block, labels = as_block(signals).astype(np.float64), components(graph)
-    adjacency = graph.adjacency_view.astype(np.float64, copy=False)
+    block = as_block(signals).astype(np.float64)
     columns_by_gaps: dict[bytes, list[int]] = {}
     for column, gaps in enumerate(np.isnan(block.T)):
         columns_by_gaps.setdefault(np.packbits(gaps).tobytes(), []).append(column)
     for columns in map(np.array, columns_by_gaps.values()):
-        missing = np.isnan(block[:, columns[0]])
-        known, free = np.flatnonzero(~missing), np.flatnonzero(missing & (np.bincount(labels, ~missing) > 0)[labels])
-        if len(free):
-            # Some columns are solved twice, since whole registers are faster than parts.
-            padded = np.resize(columns, tile_for(block.dtype, len(columns)).lanes)
-            filled = _fill(adjacency, free, known, block[np.ix_(known, padded)], tol)
-            block[np.ix_(free, columns)] = filled[:, : len(columns)]
+        is_free = np.isnan(block[:, columns[0]])
+        if 0 < len(known := np.flatnonzero(~is_free)) < len(block):
+            free, filled = _fill(graph, is_free, known, block[np.ix_(known, columns)], tol)
+            block[free if len(columns) == block.shape[1] else np.ix_(free, columns)] = filled
     return given.like(block.reshape(signals.shape).astype(signals.dtype, copy=False))
 
 
 def _fill(
-    adjacency: scipy.sparse.csr_array, free: np.ndarray, known: np.ndarray, values: np.ndarray, tol: float
-) -> np.ndarray:
-    """Solve on the free nodes, with all known nodes merged into one last node that is held at zero."""
+    graph: Graph, is_free: np.ndarray, known: np.ndarray, values: np.ndarray, tol: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The free nodes, and their values. Their edges to known nodes are their ties to the ground."""
     lowest, highest = values.min(axis=0), values.max(axis=0)
     spread = np.where(highest > lowest, highest - lowest, 1)
-    rows, size = adjacency[free], len(free) + 1
-    scaled, places = np.zeros((rows.shape[1], len(spread))), np.full(rows.shape[1], size - 1, rows.indices.dtype)
-    scaled[known], places[free] = (values - lowest) / spread, np.arange(size - 1)
-    inflow = np.vstack([rows @ scaled, np.zeros(len(spread))])
-    # The last node never moves, so it needs no row of its own.
-    indptr = np.append(rows.indptr, rows.indptr[-1])
-    grounded = scipy.sparse.csr_array((rows.data, places[rows.indices], indptr), (size, size))
-    laplacian, factorization = difference_laplacian(grounded), Factorization.approximate(grounded, ground_last=True)
-
-    solution = np.zeros_like(inflow)
-    balance(solution, lambda x: laplacian(x) - inflow, laplacian, factorization.solve, np.full(len(spread), tol))
-    return np.clip(lowest + spread * solution[:-1], lowest, highest)
+    layout, ties = Layout(graph.adjacency_view, is_free), graph.adjacency_view[known].T
+    ground, inflow = ((ties @ x)[layout.order] for x in (np.ones(len(known)), 1 + (values - lowest) / spread))
+    solution = Solver(layout, ground).between_one_and_two(inflow, tol)
+    solution[solution < 0.5] = np.nan
+    return layout.order, np.clip(lowest + spread * (solution - 1), lowest, highest)

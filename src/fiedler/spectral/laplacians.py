@@ -3,10 +3,10 @@
 from collections.abc import Callable
 
 import numpy as np
-import scipy.sparse
 
 from ..graph import Graph
 from ..graph.graph import check_graph
+from ..graph.layout import Layout, gains_by_layout
 from ..graph.rules import Laplacian, check_laplacian
 
 BOUND_ITERATIONS = 8
@@ -35,12 +35,14 @@ def eigenvalue_bound(graph: Graph, laplacian: Laplacian = "combinatorial") -> fl
         return 0.0
     if laplacian != "combinatorial":
         return 2.0
+    if gains_by_layout(graph):
+        return graph.derived("eigenvalue bound", lambda: combinatorial_bound(Layout.of(graph)))
     return graph.derived("eigenvalue bound", lambda: _bound(graph.degrees, graph._neighbor_sums, graph._largest))
 
 
-def combinatorial_bound(adjacency: scipy.sparse.csr_array) -> float:
+def combinatorial_bound(layout: Layout) -> float:
     """`eigenvalue_bound` for D - A, where A has at least one edge."""
-    return _bound(adjacency @ np.ones(adjacency.shape[0]), adjacency.dot, np.max)
+    return _bound(layout.degrees, layout.neighbor_sums, np.max)
 
 
 def _bound(

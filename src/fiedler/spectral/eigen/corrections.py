@@ -5,6 +5,7 @@ import scipy.sparse
 from scipy.special import eval_chebyt, eval_chebyu
 
 from ...graph import Operator
+from ...graph.layout import Layout
 from ...kernels.devices import Block, beside, to_host
 from ...kernels.placement import as_type
 from ..factorization import Factorization, has_small_factor
@@ -28,7 +29,7 @@ class Corrections:
         self._roots = np.sqrt(adjacency.sum(axis=1))[:, None] if normalized else None
         null = np.ones(operator.shape[0]) if self._roots is None else self._roots.ravel()
         self.null_vector = null / np.linalg.norm(null)
-        self.bound = 2.0 if normalized else combinatorial_bound(adjacency)
+        self.bound = 2.0 if normalized else combinatorial_bound(Layout(adjacency))
         self._single = Operator(operator.pattern, (operator.values / self.bound).astype(np.float32))
         self.exact = has_small_factor(adjacency)
         self._factorization = Factorization.exact(adjacency) if self.exact else None

@@ -56,7 +56,8 @@ class FilterBank:
         given = on_nodes(graph, x)
         signals = placed_signals(given.values, graph, device)
         dtype = dtype_of(signals)
-        ready = plan(graph, self._on(graph, laplacian), dtype, laplacian, **_tighter(dtype, accuracy))
+        responses = self._on(graph, laplacian)
+        ready = plan(graph, responses, dtype, laplacian, device=device_of(signals), **_tighter(dtype, accuracy))
         coefficients = ready.analyze(as_block(signals)).reshape(*signals.shape, self.n_filters)
         return given.like(moved(as_type(coefficients, dtype), device_of(given.values)))
 
@@ -115,7 +116,7 @@ class FilterBank:
         if given.ndim < 2 or given.shape[-1] != self.n_filters:
             raise ValueError(f"Expected coefficients of shape (n_nodes, ..., {self.n_filters}), not {shape}.")
         blocks = given.reshape(*as_block(given[..., 0]).shape, self.n_filters)
-        ready = plan(graph, responses, dtype, laplacian, **_tighter(dtype, accuracy))
+        ready = plan(graph, responses, dtype, laplacian, device=device_of(given), **_tighter(dtype, accuracy))
         signals = as_type(ready.synthesize(blocks).reshape(shape[:-1]), dtype)
         return labelled.like(moved(signals, device_of(labelled.values)), names)
 

@@ -1,5 +1,6 @@
 """Chebyshev coefficients of frequency responses, to a degree or to a tolerance."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -21,19 +22,19 @@ def to_degree(responses: Responses, bound: float, degree: int) -> np.ndarray:
     return _interpolate(responses, bound, max(1024, 4 * degree))[0][: degree + 1]
 
 
-def to_tolerance(responses: Responses, bound: float, tol: float) -> tuple[np.ndarray, float]:
+def to_tolerance(responses: Responses, bound: float, tol: float, most: int = MAX_DEGREE) -> tuple[np.ndarray, float]:
     """The fewest coefficients whose error is at most `tol` times each response's peak, all over [0, bound].
 
     Also returns by how many machine epsilons, on that scale, rounding in the operator may move the result.
     """
     samples = MIN_SAMPLES
-    while samples <= 8 * MAX_DEGREE:
+    while samples <= max(8 * most, MIN_SAMPLES):
         coefficients, peaks = _interpolate(responses, bound, samples)
         sizes = abs(coefficients) / np.where(peaks > 0, peaks, 1)
         sizes[sizes < np.finfo(float).eps / 2] = 0  # The transform's own noise would add up to a false tail.
         # |T_k| <= 1, so the dropped coefficients bound the error. Half the tolerance is left for rounding.
         n_terms = int(np.count_nonzero(np.cumsum(sizes[::-1], axis=0).max(axis=1) > tol / 2))
-        if n_terms <= min(samples // 4, MAX_DEGREE):
+        if n_terms <= min(samples // 4, most):
             slope = np.polynomial.chebyshev.chebder(coefficients[: n_terms + 1] / np.where(peaks > 0, peaks, 1))
             return coefficients[: max(n_terms, 1)], 1 + float(abs(slope).sum(axis=0).max())
         samples *= 4
@@ -43,9 +44,15 @@ def to_tolerance(responses: Responses, bound: float, tol: float) -> tuple[np.nda
     )
 
 
+@functools.lru_cache(4)
+def sample_points(samples: int) -> np.ndarray:
+    """From 1 down to 0."""
+    return np.sin(np.linspace(np.pi / 2, 0, samples + 1)) ** 2
+
+
 def _interpolate(responses: Responses, bound: float, samples: int) -> tuple[np.ndarray, np.ndarray]:
     """Coefficients and peaks. The points include both ends, where a fast decay would otherwise be missed."""
-    values = responses(bound * np.sin(np.linspace(np.pi / 2, 0, samples + 1)) ** 2)
+    values = responses(bound * sample_points(samples))
     coefficients = scipy.fft.dct(values, type=1, axis=0) / samples
     coefficients[[0, -1]] /= 2
     return coefficients, abs(values).max(axis=0)

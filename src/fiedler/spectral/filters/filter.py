@@ -82,7 +82,8 @@ class Filter:
         given = on_nodes(graph, x)
         signals = placed_signals(given.values, graph, device)
         dtype = dtype_of(signals)
-        ready = plan(graph, self.column, dtype, laplacian or self.default_laplacian, tol, degree, exact)
+        laplacian = laplacian or self.default_laplacian
+        ready = plan(graph, self.column, dtype, laplacian, tol, degree, exact, device_of(signals))
         with graph.workspace():
             filtered = converted(as_block(ready.analyze(as_block(signals))), dtype)
         return given.like(moved(filtered.reshape(signals.shape), device_of(given.values)))
@@ -109,7 +110,7 @@ class Filter:
         """
         check_graph(graph)
         threshold, n_nodes = check_number("threshold", threshold, positive=True), graph.n_nodes
-        ready = plan(graph, self.column, np.dtype(np.float64), laplacian or self.default_laplacian, tol)
+        ready = plan(graph, self.column, np.dtype(np.float64), laplacian or self.default_laplacian, tol, device="cpu")
         # Columns go in a random order, so that the first blocks predict the size of the whole.
         order, blocks, n_entries = np.random.default_rng(0).permutation(n_nodes), [], 0
         for first in range(0, n_nodes, BLOCK_COLUMNS):

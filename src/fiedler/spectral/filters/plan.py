@@ -5,8 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...graph import Graph, Operator
-from ...graph.rules import Laplacian
+from ...graph import Graph
+from ...graph.layout import Layout, Similar, gains_by_layout
+from ...graph.rules import Laplacian, LaplacianRule
 from ...kernels import dense
 from ...kernels.blocks import reusing_blocks
 from ...kernels.devices import Block, beside, to_host, zeros_like
@@ -16,8 +17,8 @@ from ..errors import ConvergenceError
 from ..fourier import FourierBasis, full_basis
 from ..laplacians import eigenvalue_bound, root_degrees
 from ..recurrence import Basis, chebyshev_basis, combine, expand, last, series
-from ..signals import check_count, check_number
-from . import chebyshev
+from ..signals import as_block, check_count, check_number
+from . import chebyshev, rational
 from .chebyshev import Responses
 
 DEFAULT_TOL = {np.dtype(np.float32): 1e-5, np.dtype(np.float64): 1e-9}
@@ -44,8 +45,12 @@ def plan(
     tol: float | None = None,
     degree: int | None = None,
     exact: bool = False,
+    device: str | None = None,
 ) -> Plan:
-    """Choose between the eigenbasis and a polynomial, and the polynomial's degree and precision."""
+    """Choose the eigenbasis, a polynomial or a rational function, with its degree and precision.
+
+    Without a `device`, the plan serves any.
+    """
     if (tol is not None) + (degree is not None) + bool(exact) > 1:
         raise ValueError("Give at most one of tol, degree and exact=True.")
     if exact:
@@ -54,18 +59,34 @@ def plan(
             raise ConvergenceError("The degrees span too many orders of magnitude for the eigenbasis. Drop exact=True.")
         basis = full_basis(graph, laplacian)
         return _Exact(basis, responses(basis.eigenvalues))
+    can_solve = device == "cpu" and graph.in_memory and degree is None
+    tol = DEFAULT_TOL[dtype] if tol is None else check_number("tol", tol, positive=True)
+    if can_solve and (solved := rational.for_one_pole(graph, responses, laplacian, dtype, tol)):
+        return _Polynomial(*solved)
     bound = eigenvalue_bound(graph, laplacian)
-    if degree is not None:
-        coefficients = chebyshev.to_degree(responses, bound, check_count("degree", degree, least=0))
+    try:
+        coefficients = _coefficients(responses, bound, dtype, tol, degree)
+    except ConvergenceError:
+        if can_solve and (solved := rational.for_a_steep_start(graph, responses, laplacian, bound, tol)):
+            return _Polynomial(*solved)
+        raise
+    if device == "cpu" and gains_by_layout(graph):
+        rule = LaplacianRule(laplacian)
+        key, dtype = (Layout, rule, coefficients.dtype), coefficients.dtype
+        similar = graph.derived(key, lambda: Layout.of(graph).similar(rule, dtype))
     else:
-        tol = DEFAULT_TOL[dtype] if tol is None else check_number("tol", tol, positive=True)
-        coefficients, sensitivity = chebyshev.to_tolerance(responses, bound, tol)
-        if sensitivity * np.finfo(np.float64).eps > tol:
-            raise ConvergenceError(f"Rounding errors in this filter exceed tol={tol:g}, even in float64. Loosen it.")
-        if sensitivity * np.finfo(dtype).eps > tol / 2:
-            dtype = np.dtype(np.float64)
-    steps = chebyshev_basis(len(coefficients) - 1, (0, bound or 1.0))
-    return _Polynomial(graph.operator(laplacian, dtype), steps, Constant(coefficients.astype(dtype)))
+        similar = Similar(graph.operator(laplacian, coefficients.dtype))
+    return _Polynomial(similar, chebyshev_basis(len(coefficients) - 1, (0, bound or 1.0)), Constant(coefficients))
+
+
+def _coefficients(responses: Responses, bound: float, dtype: np.dtype, tol: float, degree: int | None) -> np.ndarray:
+    """They are in float64 if the work must be, to meet the tolerance."""
+    if degree is not None:
+        return chebyshev.to_degree(responses, bound, check_count("degree", degree, least=0)).astype(dtype)
+    coefficients, sensitivity = chebyshev.to_tolerance(responses, bound, tol)
+    if sensitivity * np.finfo(np.float64).eps > tol:
+        raise ConvergenceError(f"Rounding errors in this filter exceed tol={tol:g}, even in float64. Loosen it.")
+    return coefficients if sensitivity * np.finfo(dtype).eps > tol / 2 else coefficients.astype(dtype)
 
 
 class _Exact(NamedTuple):
@@ -85,30 +106,33 @@ class _Exact(NamedTuple):
 
 
 class _Polynomial(NamedTuple):
-    operator: Operator
+    matrix: Similar
     steps: Basis
     coefficients: Constant  # (degree + 1, n_filters)
 
     @reusing_blocks()
     def analyze(self, block: Block) -> Block:
-        block, table = converted(block, self.operator.dtype), self.coefficients.beside(block)
-        (n_terms, n_filters), size = table.shape, len(block) * block.shape[1]
+        operator, table = self.matrix.operator, self.coefficients.beside(block)
+        (n_terms, n_filters), (n_rows, width) = table.shape, block.shape
+        block = converted(block, operator.dtype)
         if n_filters == 1:
-            return series(self.operator, self.steps, table, self._padded(block))[:, : block.shape[1], None]
-        out, terms = zeros_like(block, size, n_filters), expand(self.operator, self.steps, block)
-        stack = zeros_like(block, TERMS_PER_PASS, size)
+            filtered = series(operator, self.steps, table, self.matrix.entered(self._padded(block)))
+            return self.matrix.left(filtered)[:, :width, None]
+        out = zeros_like(block, n_rows * width, n_filters)
+        stack = zeros_like(block, TERMS_PER_PASS, n_rows * width)
+        terms = expand(operator, self.steps, self.matrix.entered(block))
         for first in range(0, n_terms, TERMS_PER_PASS):
             coefficients = table[first : first + TERMS_PER_PASS]
             for row, term in enumerate(islice(terms, TERMS_PER_PASS)):
                 stack[row] = term.ravel()
             dense.product(stack[: len(coefficients)].T, coefficients, out, out)
-        return out.reshape(*block.shape, n_filters)
+        return self.matrix.left(out.reshape(n_rows, width * n_filters)).reshape(n_rows, width, n_filters)
 
     def _padded(self, block: Block) -> Block:
         """A few more columns can spare each gathered row from straddling two cache lines."""
         width = block.shape[1]
         wider = 1 << (width - 1).bit_length()
-        fits = wider * self.operator.dtype.itemsize <= CACHE_LINE_BYTES
+        fits = wider * self.matrix.operator.dtype.itemsize <= CACHE_LINE_BYTES
         if not (fits and width < wider < 1.5 * width and len(self.steps) >= MIN_PADDED_DEGREE):
             return block
         padded = zeros_like(block, len(block), wider)
@@ -117,7 +141,7 @@ class _Polynomial(NamedTuple):
 
     @reusing_blocks()
     def synthesize(self, blocks: Block) -> Block:
-        flat = as_type(blocks.reshape(-1, blocks.shape[2]), self.operator.dtype)
-        rows = reversed(list(self.coefficients.beside(blocks)))
+        entered = self.matrix.entered(as_type(as_block(blocks), self.matrix.operator.dtype))
+        flat, rows = entered.reshape(-1, blocks.shape[2]), reversed(list(self.coefficients.beside(blocks)))
         terms = (dense.product(flat, row[:, None]).reshape(blocks.shape[:2]) for row in rows)
-        return last(combine(self.operator, self.steps, terms))
+        return self.matrix.left(last(combine(self.matrix.operator, self.steps, terms)))
