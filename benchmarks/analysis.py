@@ -19,7 +19,7 @@ from .report import figure, machine, publish, race, seconds, use_default_blas
 
 DEGREE, K, N_CLUSTERS, RESIDUAL, ERROR = 30, 32, 10, 1e-8, 1e-9
 # A peer's mode is stopped once it has taken this many times as long as we did, plus a second.
-PATIENCE = 6
+PATIENCE = 12
 
 
 def compared(ours, times):
@@ -59,7 +59,13 @@ def solve_rows(graph):
 
     filled, smooth = fd.interpolate(graph, gappy, tol=ERROR / 100)[is_free], tikhonov.apply(graph, x, tol=ERROR / 100)
     for name, ours, rows, system, is_close in (
-        ("`interpolate`", partial(fd.interpolate, x=gappy), is_free, free_system, lambda y: abs(y - filled).max() < ERROR),
+        (
+            "`interpolate`",
+            partial(fd.interpolate, x=gappy),
+            is_free,
+            free_system,
+            lambda y: abs(y - filled).max() < ERROR,
+        ),
         (
             "`Tikhonov(10)`",
             partial(tikhonov.apply, x=x),
@@ -111,7 +117,8 @@ def normalized_cut(graph, labels):
 def cluster_rows(graph):
     labels, modes = fd.spectral_clustering(graph, N_CLUSTERS), spectral_peers.clusterings(graph.adjacency, N_CLUSTERS)
     cells, theirs = against(lambda: fd.spectral_clustering(copy.copy(graph), N_CLUSTERS), modes)
-    theirs = theirs if theirs is not None else (timed_in_child(modes["amg"], 30) or (0, None))[1]
+    for work in reversed(modes.values()):  # If all were stopped, their cut is still of interest.
+        theirs = theirs if theirs is not None else (timed_in_child(work, 20) or (0, None))[1]
     yield [*cells, *("" if one is None else f"{normalized_cut(graph, one):#.3g}" for one in (labels, theirs))]
 
 

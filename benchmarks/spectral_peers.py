@@ -1,6 +1,6 @@
 """What an expert would use for analysis. Each function gives a peer's modes, as work to be timed.
 
-They get the matrix ready made. PRIMME, apxchol and PyAMG are not among the project's dependencies: install them by hand.
+They get the matrix ready made. PRIMME, apxchol and PyAMG are no dependencies of the project: install them by hand.
 """
 
 from functools import partial
@@ -18,7 +18,9 @@ from sklearn.cluster import spectral_clustering
 def filters(matrix, bound, coefficients, x):
     """A Chebyshev series on [0, bound]."""
     doubled = (matrix * (4 / bound) - 2 * scipy.sparse.eye_array(matrix.shape[0])).astype(x.dtype).tocsr()
-    tensor = torch.sparse_csr_tensor(doubled.indptr, doubled.indices, doubled.data, doubled.shape)
+    tensor = torch.sparse_csr_tensor(
+        doubled.indptr, doubled.indices, doubled.data, doubled.shape, check_invariants=False
+    )
 
     def by_torch():
         previous = torch.from_numpy(x).reshape(len(x), -1).clone()

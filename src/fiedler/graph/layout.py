@@ -16,6 +16,7 @@ from ..kernels import rows as passes
 from ..kernels.devices import Block
 from ..kernels.pattern import Pattern
 from ..kernels.runtime import compiled
+from .cleaning import Changes
 from .graph import Graph
 from .operator import Operator
 from .rules import Rule, Scales
@@ -45,11 +46,20 @@ class RowScaled:
         return self.scales.dtype
 
     def step(
-        self, x: Block, a: float = 1.0, b: float = 0.0, c: float = 0.0, previous: Block | None = None, **blocks: Block
+        self,
+        x: Block,
+        a: float = 1.0,
+        b: float = 0.0,
+        c: float = 0.0,
+        previous: Block | None = None,
+        *,
+        addend: Block | None = None,
+        gain: Block | None = None,
+        bias: Block | None = None,
+        out: Block | None = None,
     ) -> Block:
-        """As `Operator.step`."""
-        others = (blocks.get(name) for name in ("addend", "gain", "bias", "out"))
-        return scaled.step(self.pattern, self.weights, self.scales, x, a, b, c, previous, *others)
+        """As `Operator.step`, on the CPU."""
+        return scaled.step(self.pattern, self.weights, self.scales, x, a, b, c, previous, addend, gain, bias, out)
 
 
 class Similar(NamedTuple):
@@ -94,7 +104,8 @@ class Layout:
     @property
     def adjacency(self) -> scipy.sparse.csr_array:
         weights = np.full(self.pattern.n_entries, self.unit) if self.weights is None else self.weights
-        return scipy.sparse.csr_array((weights, self.pattern.indices, self.pattern.indptr), self.pattern.shape)
+        indptr = self.pattern.indptr.astype(scipy.sparse.get_index_dtype(maxval=len(weights)))
+        return scipy.sparse.csr_array((weights, self.pattern.indices, indptr), self.pattern.shape)
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -130,6 +141,12 @@ class Layout:
             arrays = self.pattern.indptr, self.pattern.indices, self.weights
             compiled(passes.scale)(*arrays, scales.left, scales.right, scales.factor, None, values)
         return RowScaled(self.pattern, values, columns)
+
+    def operator(self, rule: Rule) -> Operator:
+        """The usual form, in this order of nodes, which also runs on other devices."""
+        graph = Graph.__new__(Graph)
+        graph._adopt(self.adjacency, Changes(), self.order)
+        return graph.operator(rule)
 
     def around(self, operator: Any, factors: np.ndarray) -> Similar:
         """For an operator whose signals are in this order, each row times its factor."""

@@ -8,9 +8,9 @@ import numpy as np
 from .blocks import zeros
 from .pattern import Pattern
 from .runtime import MIN_PARALLEL_WORK, ROW_COST, Kernel, boundary, compiled, share
-from .scaled import fetch_others, row_sum
+from .scaled import row_sum
 from .sparse import is_far
-from .tiles import Tile, at, fill, load, one_vector, store, tile_for
+from .tiles import Tile, at, fill, lanes, load, one_vector, store, tile_for
 
 FLOAT = np.dtype(np.float64)
 MAX_PARTS = 64
@@ -71,13 +71,12 @@ def _multiply(
     image: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    fetch_others(zero, indptr, indices, direction, boundary(indptr, start, parts), boundary(indptr, stop, parts))
     for part in range(start, stop):
         zz = pq = zq = qq = zero
         for row in range(*share(indptr, part, parts)):
-            q = row_sum(zero, indptr, indices, weights, far, direction, row) * fill(zero, at(scales, (row, 0)))
+            q = row_sum(zero, indptr, indices, weights, far, direction, row, lanes(zero) == 1)
             p, z, degree = load(zero, direction, row, 0), load(zero, residual, row, 0), fill(zero, at(scales, (row, 1)))
-            q += p
+            q = p + q * fill(zero, at(scales, (row, 0)))
             store(q, image, row, 0)
             weighted = degree * q
             zz, pq, zq, qq = zz + degree * z * z, pq + p * weighted, zq + z * weighted, qq + q * weighted

@@ -186,7 +186,10 @@ def store(typing: Any, tile: Any, array: Any, row: Any, column: Any) -> Any:
         *whole, last = zip(vectors_of(builder, arguments[0]), pointers, strict=True)
         for vector, pointer in whole:
             builder.store(vector, pointer, align=1)
-        call_llvm(builder, _masked("store", tile), ir.VoidType(), *last, INT32(1), mask)
+        if tile.width == 1:
+            builder.store(*last, align=1)
+        else:
+            call_llvm(builder, _masked("store", tile), ir.VoidType(), *last, INT32(1), mask)
 
     if array.dtype != tile.dtype:
         return None

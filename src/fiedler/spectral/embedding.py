@@ -1,15 +1,20 @@
 """Coordinates and clusters from the lowest eigenvectors."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..graph import Graph
 from ..graph.rules import Laplacian
+from ..kernels.cuts import refine
+from ..kernels.runtime import compiled
 from .components import by_size
 from .eigen import Spectrum
 from .errors import ConvergenceError
 from .fourier import eigenvectors_for
+from .laplacians import root_degrees
+from .partitions import by_pivots, k_means
 from .signals import check_count
 
 TOL = 1e-8
@@ -85,9 +90,11 @@ def fiedler_vector(graph: Graph, laplacian: Laplacian = "combinatorial") -> np.n
 def spectral_clustering(
     graph: Graph, n_clusters: int, laplacian: Laplacian = "normalized", random_state: int | None = 0
 ) -> np.ndarray:
-    """Each node's cluster, `(n_nodes,)`, with 0 the largest: k-means on the `n_clusters` lowest eigenvectors.
+    """Each node's cluster, `(n_nodes,)`, with 0 the largest, from the `n_clusters` lowest eigenvectors.
 
-    With the normalised Laplacian their rows are first scaled to unit length (Ng, Jordan and Weiss, 2001).
+    It tries k-means, for the normalised Laplacian on rows of unit length (Ng, Jordan and Weiss, 2001), and a pivoted
+    QR. It moves single nodes to lower each one's normalised cut, or for the combinatorial Laplacian its ratio cut, and
+    keeps the lower.
     Separating components cuts nothing, so they are separated first. With more components than clusters, the
     smallest share the last cluster; cluster `largest_component(graph)` to look inside the largest.
 
@@ -97,31 +104,36 @@ def spectral_clustering(
     >>> fd.spectral_clustering(fd.generators.path(6), 2)
     array([0, 0, 0, 1, 1, 1])
     """
-    spectrum = Spectrum(graph, laplacian, TOL)
+    spectrum = Spectrum(graph, laplacian, TOL, rough=True)
     if check_count("n_clusters", n_clusters) > graph.n_nodes:
         raise ValueError(f"A graph of {graph.n_nodes:,} nodes cannot have {n_clusters:,} clusters.")
     n_components = len(spectrum.sizes)
     if n_clusters <= n_components:
         return by_size(np.minimum(spectrum.labels, n_clusters - 1))
-
-    from sklearn.cluster import KMeans  # Slow to import, and needed only here.
-
-    points = eigenvectors_for(graph, laplacian, _vectors_to_cut_by(spectrum, n_components, n_clusters - n_components))
-    if laplacian == "normalized":
-        points /= np.linalg.norm(points, axis=1, keepdims=True)
+    vectors = _vectors_to_cut_by(spectrum, n_components, n_clusters - n_components)
     # A component gets one cluster for each eigenvector that lives on it, so no cluster spans two.
-    clusters, owners = spectrum.labels * n_clusters, spectrum.labels[abs(points).argmax(axis=0)]
+    options, owners = np.tile(spectrum.labels * n_clusters, (2, 1)), _owners(spectrum, vectors)
+    points = vectors / root_degrees(graph)[:, None] if spectrum.normalized else vectors
     for component in np.flatnonzero(np.bincount(owners) > 1):
-        nodes, columns = spectrum.labels == component, owners == component
-        k_means = KMeans(columns.sum(), n_init=10, random_state=random_state)
-        clusters[nodes] += k_means.fit_predict(points[np.ix_(nodes, columns)])
-    return by_size(clusters)
+        nodes = spectrum.labels == component if n_components > 1 else slice(None)
+        own = points[nodes][:, owners == component] if n_components > 1 else points
+        options[1, nodes] += by_pivots(own)
+        own = own / np.sqrt(np.einsum("ij,ij->i", own, own))[:, None] if laplacian == "normalized" else own
+        options[0, nodes] += k_means(own, own.shape[1], random_state)
+    matrix, masses = graph.adjacency_view, root_degrees(graph) ** 2 if spectrum.normalized else np.ones(graph.n_nodes)
+    lowered = partial(compiled(refine), matrix.indptr, matrix.indices, matrix.data, masses)
+    return by_size(min(map(by_size, options), key=lambda labels: (-labels.max(), lowered(labels))))
+
+
+def _owners(spectrum: Spectrum, vectors: np.ndarray) -> np.ndarray:
+    """The component of each vector."""
+    return spectrum.labels[(vectors != 0).argmax(axis=0)]
 
 
 def _vectors_to_cut_by(spectrum: Spectrum, n_null: int, count: int) -> np.ndarray:
     """Eigenvalues that are lost in rounding have any mixture of their vectors, so a cut must take them all."""
     values, vectors = spectrum.lowest(n_null, count)
-    owner, graph = spectrum.labels[abs(vectors[:, -1]).argmax()], spectrum.graph
+    owner, graph = _owners(spectrum, vectors[:, -1:])[0], spectrum.graph
     floor = ROUNDING * (1 if spectrum.normalized else graph.degrees[spectrum.labels == owner].max())
     has_more = count + len(spectrum.sizes) < graph.n_nodes
     if values[-1] < floor and has_more and spectrum.lowest(0, count + 1)[0][-1] < floor:

@@ -66,7 +66,9 @@ class Solver:
         x = allocate(len(b), b.shape[1], FLOAT)
         for first in range(0, b.shape[1], widest_block()):
             some = slice(first, first + widest_block())
-            steps = Iteration(self.layout.pattern, self.layout.weights, self._scales, b[:, some] / self._totals[:, None])
+            steps = Iteration(
+                self.layout.pattern, self.layout.weights, self._scales, b[:, some] / self._totals[:, None]
+            )
             is_solved = "_factorized" not in vars(self) and _converges(steps, partial(excess, steps, some), tol)
             if is_solved and (is_low := steps.x[:, 0] < least).any():
                 is_solved = not (self.ground + self.layout.neighbor_sums(1.0 - is_low))[is_low].any()
@@ -102,7 +104,10 @@ def _converges(steps: Iteration, excess: Callable[[], float], tol: float) -> boo
             goal = size / min(over, 1e100) ** 2
         # The horizon grows in each step by about the steps that it takes to gain a factor of e. An eigenvalue that
         # stands alone costs only a few steps, and makes it jump.
-        if count % INTERVAL == 0 and np.diff(horizons[-INTERVAL:]).min() * np.log(size / goal) / 2 > FACTORIZATION_STEPS:
+        if (
+            count % INTERVAL == 0
+            and np.diff(horizons[-INTERVAL:]).min() * np.log(size / goal) / 2 > FACTORIZATION_STEPS
+        ):
             return False
     return False
 

@@ -12,12 +12,13 @@ import scipy.linalg
 import scipy.sparse
 
 from ...graph import Graph
-from ...graph.rules import Laplacian, check_laplacian
+from ...graph.rules import Laplacian, LaplacianRule, Scales, check_laplacian
 from ..components import components
 from ..errors import ConvergenceError
 from ..laplacians import root_degrees
 from ..memory import check_memory
 from .iteration import block_size, lowest_eigenpairs
+from .multilevel import rough_eigenpairs
 
 # LAPACK is fastest up to this size, or where the block would be more than this share of the nodes.
 DENSE_NODES, DENSE_SHARE = 500, 1 / 12
@@ -40,11 +41,16 @@ class Piece(NamedTuple):
 
 
 class Spectrum:
-    """The eigenproblem of a graph. The random-walk Laplacian is solved as the normalised one."""
+    """The eigenproblem of a graph. The random-walk Laplacian is solved as the normalised one.
 
-    def __init__(self, graph: Graph, laplacian: Laplacian, tol: float, device: str = "cpu") -> None:
+    If it may be `rough`, a large component's vectors only span about the right space, and `tol` is not kept.
+    """
+
+    def __init__(
+        self, graph: Graph, laplacian: Laplacian, tol: float, device: str = "cpu", rough: bool = False
+    ) -> None:
         check_laplacian(laplacian)
-        self.device = device
+        self.device, self.rough = device, rough and laplacian != "combinatorial"
         self.graph, self.tol, self.normalized = graph, tol, laplacian != "combinatorial"
         self.labels = components(graph)
         self.sizes = np.bincount(self.labels)
@@ -74,7 +80,7 @@ class Spectrum:
     def pieces(self, count: int) -> Iterator[Piece]:
         """Up to `count` non-null eigenpairs of every component that has any."""
         by_component, ends = np.argsort(self.labels, kind="stable"), np.cumsum(self.sizes)
-        matrix = self.graph.laplacian("normalized" if self.normalized else "combinatorial", np.float64)
+        matrix = self.graph.adjacency_view.astype(np.float64, copy=False)
         matrix = matrix[by_component][:, by_component] if len(self.sizes) > 1 else matrix
         for size, first, number in zip(*np.unique(self.sizes, return_index=True, return_counts=True), strict=True):
             wanted = min(count, size - 1)
@@ -96,31 +102,34 @@ class Spectrum:
             "Ask for fewer with k. Filters (without exact=True), energy_spectrum and eigenvalue_density need none.",
         )
 
-    def _solve(self, matrix: scipy.sparse.csr_array, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        size = nodes.shape[1]
-        if not _is_dense(size, count) and size**3 > DENSE_ENTRY_COST * matrix.nnz:
-            adjacency = self.graph.adjacency_view.astype(np.float64, copy=False)
-            adjacency = adjacency[nodes[0]][:, nodes[0]] if size < self.graph.n_nodes else adjacency
+    def _solve(self, adjacency: scipy.sparse.csr_array, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        size, degrees = nodes.shape[1], self.graph.degrees[nodes]
+        if not _is_dense(size, count) and size**3 > DENSE_ENTRY_COST * adjacency.nnz:
             try:
-                values, vectors = lowest_eigenpairs(adjacency, matrix, self.normalized, count, self.tol, self.device)
+                found = rough_eigenpairs(adjacency, count) if self.rough else None
+                values, vectors = found or lowest_eigenpairs(adjacency, self.normalized, count, self.tol, self.device)
                 return values[None], vectors[None]
             except ConvergenceError:
                 if size > RESCUE_NODES:
                     raise
-        return _dense_eigenpairs(matrix, self.null[nodes], count)
+        scales = LaplacianRule("normalized" if self.normalized else "combinatorial")(degrees.ravel())
+        return _dense_eigenpairs(adjacency, scales, self.null[nodes], count)
 
 
 def _is_dense(size: int, count: int) -> bool:
     return size <= DENSE_NODES or block_size(count) > DENSE_SHARE * size
 
 
-def _dense_eigenpairs(matrix: scipy.sparse.csr_array, null: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _dense_eigenpairs(
+    adjacency: scipy.sparse.csr_array, scales: Scales, null: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """For a block-diagonal matrix of equal blocks, given each block's null vector."""
-    (number, size), rows = null.shape, np.repeat(np.arange(null.size), np.diff(matrix.indptr))
+    (number, size), rows = null.shape, np.repeat(np.arange(null.size), np.diff(adjacency.indptr))
+    diagonal, columns = np.reshape(scales.diagonal, null.shape), adjacency.indices
     # Moving the null vector well below zero keeps it apart from the tiny eigenvalue of a weak bridge.
-    largest = matrix.diagonal().reshape(number, size).max(axis=1, keepdims=True)
-    stack = (-largest * null)[:, :, None] * null[:, None, :]
-    stack.reshape(-1)[rows * size + matrix.indices % size] += matrix.data
+    stack = (-diagonal.max(axis=1, keepdims=True) * null)[:, :, None] * null[:, None, :]
+    stack.reshape(-1)[rows * size + columns % size] -= adjacency.data * (scales.left[rows] * scales.right[columns])
+    stack.reshape(number, -1)[:, :: size + 1] += diagonal
     # A small component takes one route alone or in a stack, so a repeated eigenvalue gets the same vectors.
     if size >= SUBSET_NODES and count < SUBSET_SHARE * size:
         pairs = [scipy.linalg.eigh(one.T, subset_by_index=(1, count), overwrite_a=True) for one in stack]
