@@ -6,7 +6,7 @@ The rest goes to fetching neighbours: a mesh is numbered breadth first, and any 
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -18,7 +18,7 @@ from ..kernels.pattern import Pattern
 from ..kernels.runtime import compiled
 from .cleaning import Changes
 from .graph import Graph
-from .operator import Operator
+from .operator import Operator, Stepping
 from .rules import Rule, Scales
 
 # Where neighbours lie close, rows are sorted by length only among this many.
@@ -65,7 +65,7 @@ class RowScaled:
 class Similar(NamedTuple):
     """S as `leave @ operator @ enter`, where `leave` undoes `enter`. So g(S) is `leave @ g(operator) @ enter`."""
 
-    operator: Any
+    operator: Stepping
     enter: Operator | None = None
     leave: Operator | None = None
 
@@ -99,7 +99,7 @@ class Layout:
     @classmethod
     def of(cls, graph: Graph) -> "Layout":
         """That of a whole graph, made once."""
-        return graph.derived(cls, lambda: cls(graph.adjacency_view))
+        return graph.derived("layout", lambda: cls(graph.adjacency_view))
 
     @property
     def adjacency(self) -> scipy.sparse.csr_array:
@@ -148,7 +148,7 @@ class Layout:
         graph._adopt(self.adjacency, Changes(), self.order)
         return graph.operator(rule)
 
-    def around(self, operator: Any, factors: np.ndarray) -> Similar:
+    def around(self, operator: Stepping, factors: np.ndarray) -> Similar:
         """For an operator whose signals are in this order, each row times its factor."""
         starts, shape = np.arange(len(self.order) + 1), self.pattern.shape
         enter = Operator(Pattern.trusted(starts, self.order, shape), factors.astype(operator.dtype))

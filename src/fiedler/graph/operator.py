@@ -1,7 +1,8 @@
 """A sparse matrix reduced to the one operation that filters and layers need."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -10,6 +11,16 @@ from ..kernels.devices import Block
 from ..kernels.pattern import Pattern
 from ..kernels.placement import Constant
 from .matrices import to_csr
+
+
+class Stepping(Protocol):
+    """All that a recurrence needs of an `Operator`."""
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    @property
+    def step(self) -> Callable[..., Block]: ...
 
 
 class Operator:

@@ -3,9 +3,12 @@
 The next residual's norm is predicted from this one's (Meurant, 1987), so that a step is two passes over memory.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from .blocks import zeros
+from .cores import Paced
 from .pattern import Pattern
 from .runtime import MIN_PARALLEL_WORK, ROW_COST, Kernel, boundary, compiled, share
 from .scaled import row_sum
@@ -14,6 +17,8 @@ from .tiles import Tile, at, fill, lanes, load, one_vector, store, tile_for
 
 FLOAT = np.dtype(np.float64)
 MAX_PARTS = 64
+# A larger block is not in a core's own cache anyway, so threads gain.
+MAX_PACED_BYTES = 1 << 20
 
 
 def widest_block() -> int:
@@ -33,26 +38,28 @@ class Iteration:
         if pattern.shape != (n_rows, n_rows) or scales.shape != (n_rows, 2) or not 0 < width <= widest_block():
             raise ValueError(f"The matrix does not fit a block of shape {residual.shape}.")
         # The second pass sees narrow blocks folded to whole registers.
-        self._tile = tile_for(FLOAT, width)
-        self._folded_tile, padded = tile_for(FLOAT, max(width, register)), -(-n_rows // register) * register
-        blocks = [zeros(padded, self._tile.lanes, FLOAT) for _ in range(4)]
+        tile = tile_for(FLOAT, width)
+        folded_tile, padded = tile_for(FLOAT, max(width, register)), -(-n_rows // register) * register
+        blocks = [zeros(padded, tile.lanes, FLOAT) for _ in range(4)]
         x, z, direction, image = (block[:n_rows] for block in blocks)
         z[:, :width] = direction[:, :width] = residual
         self.x, self.residual = x[:, :width], z[:, :width]
-        work = (pattern.n_entries + ROW_COST * n_rows) * self._tile.count
-        self._parts = min(1 << (2 * work // MIN_PARALLEL_WORK).bit_length(), MAX_PARTS)
-        self._cost, self._sums = work // self._parts, np.zeros((4 * self._parts, self._tile.lanes))
-        self._gains, self._state = np.zeros((2, self._folded_tile.lanes)), np.zeros((3, self._tile.lanes))
-        self.sizes, self.horizon, self._state[2] = self._state[0, :width], self._state[1, :width], 1
+        work = (pattern.n_entries + ROW_COST * n_rows) * tile.count
+        parts = min(1 << (2 * work // MIN_PARALLEL_WORK).bit_length(), MAX_PARTS)
+        cost, sums = work // parts, np.zeros((4 * parts, tile.lanes))
+        gains, state = np.zeros((2, folded_tile.lanes)), np.zeros((3, tile.lanes))
+        self.sizes, self.horizon, state[2] = state[0, :width], state[1, :width], 1
         matrix = pattern.indptr, pattern.indices, weights if weights is None else pattern.check(weights), scales
-        self._first = self._parts, *matrix, is_far(z), z, direction, image, self._sums
-        folded = (block.reshape(-1, self._folded_tile.lanes) for block in blocks)
-        self._second = self._parts, pattern.indptr, self._folded_tile.lanes // self._tile.lanes, self._gains, *folded
+        first = parts, *matrix, is_far(z), z, direction, image, sums
+        folded = [block.reshape(-1, folded_tile.lanes) for block in blocks]
+        second = parts, pattern.indptr, folded_tile.lanes // tile.lanes, gains, *folded
 
-    def advance(self) -> None:
-        _multiply(self._tile, self._parts, self._cost, *self._first)
-        compiled(_choose_gains)(self._sums, self._gains, self._state)
-        _update(self._folded_tile, self._parts, self._cost, *self._second)
+        def advance() -> None:
+            _multiply(tile, parts, cost, *first)
+            compiled(_choose_gains)(sums, gains, state)
+            _update(folded_tile, parts, cost, *second)
+
+        self.advance: Callable[[], None] = Paced(advance) if z.nbytes < MAX_PACED_BYTES else advance
 
 
 @Kernel

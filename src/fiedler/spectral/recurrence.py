@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 
-from ..graph import Operator
+from ..graph.operator import Stepping
 from ..kernels.devices import Block, allocate_like, assign
 from ..kernels.placement import is_row_major, multiply
 
@@ -26,7 +26,7 @@ def chebyshev_basis(degree: int, interval: tuple[float, float] = (-1.0, 1.0)) ->
     return [(2 * a, 2 * b, -1.0) if k else (a, b, 0.0) for k in range(degree)]
 
 
-def expand(operator: Operator, basis: Basis, x: Block) -> Iterator[Block]:
+def expand(operator: Stepping, basis: Basis, x: Block) -> Iterator[Block]:
     """Yield P_0 x, P_1 x, and so on."""
     previous = None
     yield x
@@ -36,7 +36,7 @@ def expand(operator: Operator, basis: Basis, x: Block) -> Iterator[Block]:
 
 
 def combine(
-    operator: Operator,
+    operator: Stepping,
     basis: Basis,
     terms: Iterable[Block | None],
     bias: Block | None = None,
@@ -65,7 +65,7 @@ def combine(
         yield total
 
 
-def series(operator: Operator, basis: Basis, coefficients: Block, x: Block) -> Block:
+def series(operator: Stepping, basis: Basis, coefficients: Block, x: Block) -> Block:
     """The sum of `coefficients[k] * P_k x`. They lie where x does, with one column or one for each signal."""
     gains = assign(allocate_like(x, len(basis) + 1, x.shape[1]), coefficients)
     return last(combine(operator, basis, repeat(x), gains=gains))

@@ -125,7 +125,7 @@ def _dense_eigenpairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For a block-diagonal matrix of equal blocks, given each block's null vector."""
     (number, size), rows = null.shape, np.repeat(np.arange(null.size), np.diff(adjacency.indptr))
-    diagonal, columns = np.reshape(scales.diagonal, null.shape), adjacency.indices
+    diagonal, columns = np.asarray(scales.diagonal).reshape(null.shape), adjacency.indices
     # Moving the null vector well below zero keeps it apart from the tiny eigenvalue of a weak bridge.
     stack = (-diagonal.max(axis=1, keepdims=True) * null)[:, :, None] * null[:, None, :]
     stack.reshape(-1)[rows * size + columns % size] -= adjacency.data * (scales.left[rows] * scales.right[columns])
