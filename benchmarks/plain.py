@@ -1,4 +1,4 @@
-"""Spectral CNN, GWNN, GraphHeat and GMNN from graph to accuracy, beside straightforward PyTorch versions."""
+"""Spectral CNN, GWNN, GraphHeat and GMNN from graph to accuracy, beside versions in `torch.sparse`."""
 
 import copy
 import warnings
@@ -11,9 +11,14 @@ import torch.nn.functional as F
 import fiedler as fd
 from fiedler.models.registry import find
 
-from .report import figure, publish, seconds, use_default_blas
+from .by_hand import Csr, product
+from .report import figure, publish, race, use_default_blas
 
 EPOCHS = 200
+
+
+def compressed(matrix):
+    return Csr(matrix.numpy(), "cpu").plain
 
 
 def propagation(model, recipe, graph):
@@ -21,21 +26,21 @@ def propagation(model, recipe, graph):
     if model == "gmnn":
         adjacency = torch.tensor(graph.adjacency.toarray(), dtype=torch.float32) + torch.eye(graph.n_nodes)
         roots = adjacency.sum(1).rsqrt()
-        matrix = (roots[:, None] * adjacency * roots).to_sparse_csr()
-        return lambda x, weight: matrix @ (x @ weight.T)
+        matrix = compressed(roots[:, None] * adjacency * roots)
+        return lambda x, weight: product(matrix, product(x, weight.T))
     values, vectors = torch.linalg.eigh(torch.tensor(graph.laplacian("normalized").toarray(), dtype=torch.float32))
     if model == "spectral-cnn":
-        return lambda x, gains, weight: vectors @ (gains * (vectors.T @ (x @ weight.T)))
+        return lambda x, gains, weight: vectors @ (gains * (vectors.T @ product(x, weight.T)))
 
     def thresholded(response):
         return F.threshold((vectors * response) @ vectors.T, recipe.threshold, 0)
 
     decay = torch.exp(-recipe.scale * values)
     if model == "graphheat":
-        heat = thresholded(decay).fill_diagonal_(0).to_sparse_csr()
-        return lambda x, own, spread: x @ own.T + heat @ (x @ spread.T)
-    inner, outer = thresholded(decay).to_sparse_csr(), thresholded(torch.exp(recipe.scale * decay)).to_sparse_csr()
-    return lambda x, gains, weight: outer @ (gains * (inner @ (x @ weight.T)))
+        heat = compressed(thresholded(decay).fill_diagonal_(0))
+        return lambda x, own, spread: product(x, own.T) + product(heat, product(x, spread.T))
+    inner, outer = compressed(thresholded(decay)), compressed(thresholded(torch.exp(recipe.scale * decay)))
+    return lambda x, gains, weight: product(outer, gains * product(inner, product(x, weight.T)))
 
 
 class Plain:
@@ -45,12 +50,13 @@ class Plain:
         self.layer, self.network, recipe = layer, network, network.recipe
         self.weights = [[p.detach().clone().requires_grad_() for p in one.parameters()] for one in network.layers]
         last = {"params": self.weights[1], "weight_decay": recipe.weight_decay * (recipe.decay_on == "all")}
-        kind = torch.optim.RMSprop if recipe.optimizer == "rmsprop" else torch.optim.Adam
+        kind = torch.optim.RMSprop if recipe.optimizer == "rmsprop" else partial(torch.optim.Adam, fused=True)
         self.optimizer = kind([{"params": self.weights[0]}, last], recipe.lr, weight_decay=recipe.weight_decay)
 
     def __call__(self, x, training=False):
         with torch.set_grad_enabled(training):
-            hidden = self.layer(F.dropout(x, self.network.dropout_rate(0), training), *self.weights[0]).relu()
+            drop = x.dropout if isinstance(x, Csr) else partial(F.dropout, x)
+            hidden = self.layer(drop(self.network.dropout_rate(0), training), *self.weights[0]).relu()
             return self.layer(F.dropout(hidden, self.network.dropout_rate(1), training), *self.weights[1])
 
     def train(self, x, rows, targets, epochs, validate=None):
@@ -63,7 +69,7 @@ class Plain:
 
 
 def features_of(data):
-    return F.normalize(torch.tensor(data.features.toarray()), p=1)
+    return Csr(data.features / data.features.sum(axis=1)[:, None], "cpu")
 
 
 def plain_accuracy(model, recipe, data):
@@ -108,12 +114,12 @@ def rows():
     for model in ("spectral-cnn", "gwnn", "graphheat", "gmnn"):
         classifier = fd.NodeClassifier(model, random_state=0, max_epochs=EPOCHS, early_stopping=False)
         check_agreement(model, classifier, data)
-        ours = seconds(partial(our_accuracy, classifier, data))
-        theirs = seconds(partial(plain_accuracy, model, classifier.recipe_, data))
+        contenders = partial(our_accuracy, classifier, data), partial(plain_accuracy, model, classifier.recipe_, data)
+        ours, theirs = race(dict(enumerate(contenders)), rounds=3).values()
         yield [f"`{model}`", figure(ours), figure(theirs), f"**{figure(theirs / ours)}x**"]
 
 
 if __name__ == "__main__":
     use_default_blas()
-    warnings.filterwarnings("ignore", "Sparse CSR")
-    publish("performance.md", "plain", ["Model", "fiedler, s", "Plain PyTorch, s", "Ratio"], rows())
+    warnings.filterwarnings("ignore", "Sparse (CSR|invariant)")
+    publish("performance.md", "plain", ["Model", "fiedler, s", "torch.sparse, s", "Ratio"], rows())

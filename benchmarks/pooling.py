@@ -1,4 +1,4 @@
-"""Time the classifiers of signals and of whole graphs beside PyTorch Geometric, and write docs/performance.md.
+"""Time the classifiers of signals and of whole graphs beside PyG and `torch.sparse`, and write docs/performance.md.
 
 With any option it runs a part, and leaves the docs alone.
 """
@@ -20,11 +20,12 @@ from torch_geometric.utils import scatter, to_torch_csr_tensor
 import fiedler as fd
 from fiedler.models.flat import SUM_SCALE
 
+from . import by_hand
 from .report import figure, machine, publish, race, use_default_blas
 
-HEADER = ["Work", "fiedler, s", "PyG tuned", "Its best mode", "Ratio"]
-SIGNAL_MODES = BATCH_AXIS, BLOCK_DIAGONAL = "batch axis", "block-diagonal batch"
-GRAPH_MODES = PER_BATCH, PREPARED, PREPARED_CSR = "normalised per batch", "pre-normalised", "pre-normalised, CSR"
+HEADER = ["Work", "fiedler, s", "Fastest peer, s", "Which", "Ratio"]
+SIGNAL_MODES = BATCH_AXIS, BLOCK_DIAGONAL, BY_HAND = "PyG, batch axis", "PyG, block-diagonal batch", "torch.sparse"
+GRAPH_MODES = PER_BATCH, PREPARED, PREPARED_CSR = "PyG", "PyG, pre-normalised", "PyG, pre-normalised, CSR"
 
 warnings.filterwarnings("ignore", "Sparse (CSR|invariant)")
 
@@ -77,15 +78,27 @@ class SignalPeer(Peer):
         super().__init__(mode, network, layers, network.layers)
         self.graphs, self.clusters = network.graphs, [torch.tensor(clusters) for clusters in network.clusters]
         self.edges = cache(lambda level, copies: edges_of(self.graphs[level], copies))
+        self.matrices = [by_hand.propagation("chebnet", graph.adjacency, "cpu") for graph in self.graphs]
 
     def forward(self, x):
         for level, (layer, clusters) in enumerate(zip(self.layers, self.clusters, strict=True)):
             if self.mode == BATCH_AXIS:
                 x = layer(x, *self.edges(level, 1))
+            elif self.mode == BY_HAND:
+                x = chebyshev_by_hand(layer, x.transpose(0, 1), self.matrices[level]).transpose(0, 1)
             else:
                 x = layer(x.flatten(0, 1), *self.edges(level, len(x))).unflatten(0, x.shape[:2])
             x = scatter(x, clusters, dim=1, reduce="max").relu()
         return self.classify(x.flatten(1))
+
+
+def chebyshev_by_hand(layer, x, matrix):
+    """For x with its nodes first, so that a batch is one wide block."""
+    terms = [x.flatten(1), by_hand.product(matrix, x.flatten(1))]
+    while len(terms) < len(layer.lins):
+        terms.append(2 * by_hand.product(matrix, terms[-1]) - terms[-2])
+    weight = torch.cat([lin.weight for lin in layer.lins], 1)
+    return F.linear(torch.cat([term.view(x.shape) for term in terms], 2), weight, layer.bias)
 
 
 class GraphPeer(Peer):
@@ -133,7 +146,7 @@ class Labelled(DataLoader):
 
 
 def row(work, times, epochs=1):
-    """`times` has the seconds in each PyG mode, and ours under None."""
+    """`times` has the seconds in each peer's mode, and ours under None."""
     best = min(filter(None, times), key=times.get)
     each = [figure(times[mode] / epochs) for mode in (None, best)]
     return [work, *each, best, f"**{figure(times[best] / times[None])}x**"]
