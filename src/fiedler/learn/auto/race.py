@@ -22,8 +22,8 @@ from ..training.stopping import Record
 GRACE_WORK, GRACE_EPOCHS = 8e8, 50
 # Its course is this many times what it gained in the second half of its epochs.
 OPTIMISM = 1.5
-# The most work for any one network, and for all further seeds.
-MAX_WORK, REPEAT_WORK = 1e11, 1.5e9
+# The most work for any one network, which must allow so many epochs, and for all further seeds.
+MAX_WORK, USEFUL_EPOCHS, REPEAT_WORK = 1e11, 200, 1.5e9
 # The weight that makes a candidate's costlier successor worth trying.
 PROMISING = 0.3
 
@@ -103,7 +103,7 @@ class Race:
         return any(trial.candidate.is_portable for trial in self.trials)
 
     def _is_worth_trying(self, candidate: Candidate) -> bool:
-        if self.job.data.graph.in_memory and GRACE_EPOCHS * self._epoch_work(candidate) > MAX_WORK:
+        if self.job.data.graph.in_memory and USEFUL_EPOCHS * self._epoch_work(candidate) > MAX_WORK:
             return False
         if candidate.after is None:
             return True

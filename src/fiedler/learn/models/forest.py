@@ -21,6 +21,7 @@ from ..training.stopping import Record
 BLIND_PROGRESS, PATIENT_PROGRESS, MIN_GAIN = 8.0, 1.5, 1e-3
 # An averaged forest has this many trees, with at least so many examples in a leaf and about so many leaves at most.
 N_AVERAGED, MIN_LEAF, MAX_LEAVES = 128, 5, 500
+PART_VALUES = 2**14
 
 
 class Table(NamedTuple):
@@ -152,7 +153,7 @@ class Booster:
             if not self.is_growing:
                 return
             self._booster.update(fobj=self._derivatives)
-            self._booster.eval_valid(lambda raw, _: ("loss", self._loss(raw, "val")[0].item(), False))
+            self._booster.eval_valid(lambda raw, _: ("loss", self._loss(raw, "val"), False))
             self.done, loss = self.done + 1, self.record.get("val_loss", np.nan)
             if not loss > self.least - MIN_GAIN * abs(loss):
                 self.best, self.least = self.done, loss
@@ -160,18 +161,25 @@ class Booster:
     def forest(self) -> Forest:
         return Forest.parsed(self._booster.model_to_string(self.best) if self.best else "", self.start)
 
-    def _loss(self, raw: np.ndarray, split: str) -> tuple[torch.Tensor, ...]:
-        table = self.tables[split]
-        scores = torch.from_numpy(raw.reshape(len(table.columns), -1) + self.start).requires_grad_(split == "train")
-        weights = scores.new_ones(len(scores)) if table.weights is None else torch.from_numpy(table.weights)
-        total = self.task.losses(_widened(scores, self.task), torch.from_numpy(table.targets)) @ weights
-        self.record[f"{split}_loss"] = total.item() / len(scores)
-        return total, scores, weights
+    def _loss(self, raw: np.ndarray, split: str, derivatives: np.ndarray | None = None) -> float:
+        """It goes in parts. With large temporary tensors among its trees, the heap grows in every round."""
+        table, total, width = self.tables[split], 0.0, len(self.start)
+        raw, height = raw.reshape(len(table.columns), width), PART_VALUES // width + 1
+        for rows in (slice(first, first + height) for first in range(0, len(raw), height)):
+            scores = torch.from_numpy(raw[rows] + self.start).requires_grad_(derivatives is not None)
+            weights = scores.new_ones(len(scores)) if table.weights is None else torch.from_numpy(table.weights[rows])
+            loss = self.task.losses(_widened(scores, self.task), torch.from_numpy(table.targets[rows])) @ weights
+            total += loss.item()
+            if derivatives is not None:
+                curvature = self.task.curvature(_widened(scores.detach(), self.task))[:, -width:] * weights[:, None]
+                derivatives[:, :, rows] = torch.autograd.grad(loss, scores)[0].numpy().T, curvature.numpy().T
+        self.record[f"{split}_loss"] = total / len(raw)
+        return total
 
     def _derivatives(self, raw: np.ndarray, _: object) -> tuple[np.ndarray, np.ndarray]:
-        total, scores, weights = self._loss(raw, "train")
-        curvature = self.task.curvature(_widened(scores.detach(), self.task))[:, -len(self.start) :] * weights[:, None]
-        return torch.autograd.grad(total, scores)[0].numpy().squeeze(), curvature.numpy().squeeze()
+        derivatives = np.empty((2, len(self.start), len(self.tables["train"].columns)), np.float32)
+        self._loss(raw, "train", derivatives)
+        return derivatives[0].T.squeeze(), derivatives[1].T.squeeze()
 
 
 def _is_binary(task: Task) -> bool:
