@@ -43,6 +43,7 @@ def _compare(model, graph, features, n_out, wants_input):
     def contender(layer, mode, edges_as=model):
         x = peer.features_for(mode, features)
         x = x.requires_grad_(wants_input) if torch.is_tensor(x) else x.plain
+        x = fd.nn.SparseMatrix.from_tensor(x) if layer is ours and x.layout != torch.strided else x
         return partial(both_ways, layer, x, peer.edges_for(mode, edges_as, graph.adjacency))
 
     contenders = {None: contender(ours, peer.Mode(sparse_features=True), "gcn")}
