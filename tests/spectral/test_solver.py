@@ -1,5 +1,7 @@
 """The private order of nodes, and what is solved and filtered in it, on graphs large enough to get one."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -56,6 +58,33 @@ def test_interpolation_meets_its_tolerance(rng, name, share):
     expected = spsolve(matrix[free][:, free].tocsc(), -matrix[free][:, ~free] @ x[~free])
     for tol in 1e-3, 1e-9:
         assert abs(fd.interpolate(graph, np.where(free, np.nan, x), tol=tol)[free] - expected).max() < tol
+
+
+def eliminated(adjacency, ground, b):
+    """Elimination without subtraction (Grassmann, Taksar and Heyman, 1985), which is accurate for any weights."""
+    adjacency, ground, x, pivots = adjacency.copy(), ground.copy(), b.copy(), np.zeros(len(b))
+    for k in range(len(b)):
+        row = adjacency[k, k + 1 :]
+        pivots[k] = row.sum() + ground[k]
+        for part, own in (adjacency[k + 1 :, k + 1 :], row), (ground[k + 1 :], ground[k]), (x[k + 1 :], x[k]):
+            part += np.multiply.outer(row / pivots[k], own)
+    for k in reversed(range(len(b))):
+        x[k] = (x[k] + adjacency[k, k + 1 :] @ x[k + 1 :]) / pivots[k]
+    return x
+
+
+@pytest.mark.filterwarnings("error")
+def test_tolerances_hold_for_weights_of_any_spread(rng):
+    for span, tol in product([0, 1, 3, 6, 10], [1e-3, 1e-6, 1e-9] * 4):
+        weights = 10.0 ** (rng.uniform(-span, 0, 150) + rng.integers(-50, 50))
+        graph = fd.largest_component(fd.Graph.from_edges(*rng.integers(80, size=(2, 150)), weights))
+        matrix, x = graph.adjacency.toarray(), rng.random(graph.n_nodes)
+        filled = fd.interpolate(graph, np.r_[0, 1, np.nan * x[2:]], tol=tol)
+        assert abs(filled[2:] - eliminated(matrix[2:, 2:], matrix[2:, :2].sum(1), matrix[2:, 1])).max() < tol
+        strength = 10 ** rng.uniform(0, 10) / matrix.max()
+        expected = eliminated(matrix, np.full(len(x), 1 / strength), x / strength)
+        errors = fd.filters.Tikhonov(strength).apply(graph, x, tol=tol) - expected
+        assert np.linalg.norm(errors) < tol * np.linalg.norm(x)
 
 
 def test_a_factorisation_is_built_only_when_it_is_needed(monkeypatch):

@@ -24,7 +24,7 @@ from .signals import BlockMap
 MAX_ITERATIONS, MAX_RESTARTS = 1000, 5
 # A factorisation, and a solution with it, cost about this many of Jacobi's steps. Their pace is judged at intervals.
 FACTORIZATION_STEPS, INTERVAL = 900, 25
-# A residual times the horizon has been found to be over 100 times the error.
+# A residual times the horizon is usually over 100 times the error.
 HORIZON_MARGIN = 10
 
 
@@ -66,9 +66,8 @@ class Solver:
         x = allocate(len(b), b.shape[1], FLOAT)
         for first in range(0, b.shape[1], widest_block()):
             some = slice(first, first + widest_block())
-            steps = Iteration(
-                self.layout.pattern, self.layout.weights, self._scales, b[:, some] / self._totals[:, None]
-            )
+            residual = b[:, some] / self._totals[:, None]
+            steps = Iteration(self.layout.pattern, self.layout.weights, self._scales, residual)
             is_solved = "_factorized" not in vars(self) and _converges(steps, partial(excess, steps, some), tol)
             if is_solved and (is_low := steps.x[:, 0] < least).any():
                 is_solved = not (self.ground + self.layout.neighbor_sums(1.0 - is_low))[is_low].any()
@@ -101,14 +100,13 @@ def _converges(steps: Iteration, excess: Callable[[], float], tol: float) -> boo
         if (size := max(steps.sizes.tolist())) <= goal:
             if (over := excess()) <= 1:
                 return True
-            goal = size / min(over, 1e100) ** 2
-        # The horizon grows in each step by about the steps that it takes to gain a factor of e. An eigenvalue that
-        # stands alone costs only a few steps, and makes it jump.
-        if (
-            count % INTERVAL == 0
-            and np.diff(horizons[-INTERVAL:]).min() * np.log(size / goal) / 2 > FACTORIZATION_STEPS
-        ):
-            return False
+            goal = size / min(over, 1e50) ** 2 or np.inf
+        elif count % INTERVAL == 0:
+            # The horizon grows in each step by about the steps that it takes to gain a factor of e. An eigenvalue
+            # that stands alone costs only a few steps, and makes it jump.
+            pace = np.diff(horizons[-INTERVAL:]).min()
+            if pace * (np.log(size) - np.log(goal)) / 2 > FACTORIZATION_STEPS:
+                return False
     return False
 
 
