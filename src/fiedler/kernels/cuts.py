@@ -2,11 +2,9 @@
 
 import numpy as np
 
-SWEEPS = 3
-
 
 def refine(
-    indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, masses: np.ndarray, labels: np.ndarray
+    indptr: np.ndarray, indices: np.ndarray, weights: np.ndarray, masses: np.ndarray, labels: np.ndarray, sweeps: int
 ) -> float:
     """Move each node to a neighbour's cluster, if that lowers the sum of the clusters' leaving weight over their mass.
 
@@ -21,7 +19,7 @@ def refine(
         leaving[own], totals[own], counts[own] = leaving[own] + outward, totals[own] + masses[node], counts[own] + 1
         is_due[node] = outward > 0
     ties = np.zeros(n_clusters)
-    for step in range(SWEEPS * len(labels)):
+    for step in range(sweeps * len(labels)):
         node = step % len(labels)
         own, mass, first, last = labels[node], masses[node], indptr[node], indptr[node + 1]
         if not is_due[node] or counts[own] == 1 or totals[own] <= mass:

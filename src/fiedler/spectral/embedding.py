@@ -17,7 +17,7 @@ from .laplacians import root_degrees
 from .partitions import by_pivots, k_means
 from .signals import check_count
 
-TOL = 1e-8
+TOL, SWEEPS = 1e-8, 3
 ROUNDING = 10 * np.finfo(np.float64).eps
 
 
@@ -92,9 +92,9 @@ def spectral_clustering(
 ) -> np.ndarray:
     """Each node's cluster, `(n_nodes,)`, with 0 the largest, from the `n_clusters` lowest eigenvectors.
 
-    It tries k-means, for the normalised Laplacian on rows of unit length (Ng, Jordan and Weiss, 2001), and a pivoted
-    QR. It moves single nodes to lower each one's normalised cut, or for the combinatorial Laplacian its ratio cut, and
-    keeps the lower.
+    It runs k-means, for the normalised Laplacian on rows of unit length (Ng, Jordan and Weiss, 2001), and moves single
+    nodes to lower the normalised cut, or for the combinatorial Laplacian the ratio cut. Where a pivoted QR still cuts
+    less, it starts from that instead.
     Separating components cuts nothing, so they are separated first. With more components than clusters, the
     smallest share the last cluster; cluster `largest_component(graph)` to look inside the largest.
 
@@ -122,7 +122,12 @@ def spectral_clustering(
         options[0, nodes] += k_means(own, own.shape[1], random_state)
     matrix, masses = graph.adjacency_view, root_degrees(graph) ** 2 if spectrum.normalized else np.ones(graph.n_nodes)
     lowered = partial(compiled(refine), matrix.indptr, matrix.indices, matrix.data, masses)
-    return by_size(min(map(by_size, options), key=lambda labels: (-labels.max(), lowered(labels))))
+    means, pivots = map(by_size, options)
+    # The lowest cut is often of small fringes, and the groups of k-means are more like the known ones.
+    if (-means.max(), lowered(means, SWEEPS)) <= (-pivots.max(), lowered(pivots, 0)):
+        return by_size(means)
+    lowered(pivots, SWEEPS)
+    return by_size(pivots)
 
 
 def _owners(spectrum: Spectrum, vectors: np.ndarray) -> np.ndarray:
