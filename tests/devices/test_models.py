@@ -214,6 +214,6 @@ def test_a_missing_gpu_is_reported_before_any_work(monkeypatch, capsys):
 
 
 def test_a_full_gpu_gets_a_short_message(monkeypatch):
-    monkeypatch.setattr("fiedler.cli.app", mock.Mock(side_effect=torch.OutOfMemoryError))
+    monkeypatch.setattr("typer.Typer.__call__", mock.Mock(side_effect=torch.OutOfMemoryError))
     with pytest.raises(SystemExit, match="The GPU is out of memory"):
         main()

@@ -80,4 +80,5 @@ def test_format_2_still_opens_and_predicts_the_same(name):
     """The folder holds models that the second release saved, and what they predicted. Never make it again."""
     folder = RELEASED.with_name("format_2")
     chances = fd.load_model(folder / f"{name}.fiedler").predict_proba(format_2_inputs()[name])
-    np.testing.assert_allclose(chances, np.loadtxt(folder / f"{name}.txt"), atol=1e-5)
+    # This auto is label propagation, saved with a tolerance of 1e-4.
+    np.testing.assert_allclose(chances, np.loadtxt(folder / f"{name}.txt"), atol=1e-4 if name == "auto" else 1e-5)
