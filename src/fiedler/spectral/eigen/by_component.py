@@ -103,7 +103,7 @@ class Spectrum:
         )
 
     def _solve(self, adjacency: scipy.sparse.csr_array, nodes: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-        size, degrees = nodes.shape[1], self.graph.degrees[nodes]
+        size = nodes.shape[1]
         if not _is_dense(size, count) and size**3 > DENSE_ENTRY_COST * adjacency.nnz:
             try:
                 found = rough_eigenpairs(adjacency, count) if self.rough else None
@@ -112,7 +112,7 @@ class Spectrum:
             except ConvergenceError:
                 if size > RESCUE_NODES:
                     raise
-        scales = LaplacianRule("normalized" if self.normalized else "combinatorial")(degrees.ravel())
+        scales = LaplacianRule("normalized" if self.normalized else "combinatorial")(self.graph.degrees[nodes.ravel()])
         return _dense_eigenpairs(adjacency, scales, self.null[nodes], count)
 
 
